@@ -6,11 +6,12 @@ import torch
 from torch import Tensor
 
 from wsne_dgl.config import Settings
-from wsne_dgl.samplers.blocks import Block
-from wsne_dgl.samplers.edges import WeightedPairs, sample_edges, sample_non_edges
+from wsne_dgl.nn.adjacency import Adjacency
+from wsne_dgl.nn.blocks import Block
+from wsne_dgl.nn.weighted_pairs import WeightedPairs
+from wsne_dgl.samplers.edges import sample_edges, sample_non_edges
 from wsne_dgl.samplers.neighbors import TorchSampler
 from wsne_dgl.samplers.pairs import PairSampler
-from wsne_dgl.samplers.structure import Structure
 
 MIN_POOL = 128
 
@@ -34,21 +35,21 @@ class Batch:
 class BatchSampler:
     """A pure function from a seed to a batch."""
 
-    structure: Structure  # the graph to reconstruct; `neighbors` may follow an optimised one
+    adjacency: Adjacency  # the graph to reconstruct; `neighbors` may follow an optimised one
     neighbors: TorchSampler
     pairs: PairSampler
     inputs: Tensor
     settings: Settings
 
     def __call__(self, seed: int) -> Batch:
-        structure, size, n_pairs = self.structure, self.settings.batch_size, self.settings.pairs_per_batch
-        generator = torch.Generator(structure.device).manual_seed(seed)
-        edges = sample_edges(structure, size, generator)
+        adjacency, size, n_pairs = self.adjacency, self.settings.batch_size, self.settings.pairs_per_batch
+        generator = torch.Generator(adjacency.device).manual_seed(seed)
+        edges = sample_edges(adjacency, size, generator)
         must, cannot = (self.pairs.pairs(n_pairs, kind, generator) for kind in (True, False))
         pool = torch.randint(
-            structure.n_nodes, (max(MIN_POOL, size // 4),), generator=generator, device=structure.device
+            adjacency.n_nodes, (max(MIN_POOL, size // 4),), generator=generator, device=adjacency.device
         )
-        non_edges = sample_non_edges(structure, pool, size, generator)
+        non_edges = sample_non_edges(adjacency, pool, size, generator)
         parts = [edges.ends, must.ends, cannot.ends, pool, self.pairs.free_nodes(n_pairs, generator)]
 
         nodes, places = self.neighbors.distinct(torch.cat([part.flatten() for part in parts]))

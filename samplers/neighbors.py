@@ -1,4 +1,4 @@
-"""Neighbour samplers. Their blocks are unbiased estimates of rows of a `NormalisedGraph`."""
+"""Neighbour samplers. Their blocks are unbiased estimates of rows of a `GCNOperator`."""
 
 from dataclasses import replace
 
@@ -7,33 +7,34 @@ import scipy.sparse as sp
 import torch
 from torch import Generator, Tensor
 
-from wsne_dgl.dgl_import import import_dgl
-from wsne_dgl.samplers.blocks import Block, NormalisedGraph
+from wsne_dgl.nn.blocks import Block
+from wsne_dgl.nn.operator import GCNOperator
+from wsne_dgl.utils.dgl_import import import_dgl
 
 
 class TorchSampler:
     """Samples where the graph lies, in fixed shapes, so that a step on a GPU never waits for the host."""
 
-    def __init__(self, graph: NormalisedGraph, fanout: int) -> None:
+    def __init__(self, graph: GCNOperator, fanout: int) -> None:
         self.graph = graph
-        self.fanout = 0 if graph.self_share == 1 else min(fanout, graph.structure.max_degree)
+        self.fanout = 0 if graph.self_share == 1 else min(fanout, graph.adjacency.max_degree)
 
     def distinct(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
         """The nodes to compute, and the place of each of `nodes` among them. Repeats cost less than a wait would."""
-        if len(nodes) >= self.graph.structure.n_nodes:
-            return torch.arange(self.graph.structure.n_nodes, device=nodes.device), nodes
+        if len(nodes) >= self.graph.adjacency.n_nodes:
+            return torch.arange(self.graph.adjacency.n_nodes, device=nodes.device), nodes
         return nodes, torch.arange(len(nodes), device=nodes.device)
 
     def sample(self, nodes: Tensor, generator: Generator) -> Block:
         """Evenly spaced neighbours from a random start: each has the same chance, and none comes twice."""
-        graph, structure = self.graph, self.graph.structure
-        start = structure.indptr[nodes, None].long()
-        degree = structure.indptr[nodes + 1, None] - start
+        graph, adjacency = self.graph, self.graph.adjacency
+        start = adjacency.indptr[nodes, None].long()
+        degree = adjacency.indptr[nodes + 1, None] - start
         taken = degree.clamp(1, max(1, self.fanout))
         slot = torch.arange(self.fanout, device=nodes.device)
         shift = torch.randint(2**62, start.shape, generator=generator, device=nodes.device) % degree.clamp(min=1)
-        entries = (start + (slot * degree + shift) // taken).clamp(max=len(structure.indices) - 1)
-        neighbors = structure.indices[entries].long()
+        entries = (start + (slot * degree + shift) // taken).clamp(max=len(adjacency.indices) - 1)
+        neighbors = adjacency.indices[entries].long()
         row_scales = graph.scale[nodes, None] * (degree / taken) * (slot < degree)
         weights = graph.edge_weights(row_scales.flatten(), neighbors.flatten(), entries.flatten()).view_as(entries)
         return Block(
@@ -51,10 +52,10 @@ class TorchSampler:
 class DGLSampler(TorchSampler):
     """Samples on the host by LABOR, the one DGL sampler that repeats under a seed on any thread."""
 
-    def __init__(self, graph: NormalisedGraph, fanout: int) -> None:
+    def __init__(self, graph: GCNOperator, fanout: int) -> None:
         super().__init__(graph, fanout)
         self.dgl = import_dgl()
-        indptr, indices = graph.structure.indptr, graph.structure.indices
+        indptr, indices = graph.adjacency.indptr, graph.adjacency.indices
         self.dgl_graph = self.dgl.graph(("csc", (indptr, indices, indices[:0])), num_nodes=len(indptr) - 1)
 
     def distinct(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
@@ -63,8 +64,8 @@ class DGLSampler(TorchSampler):
 
     def sample(self, nodes: Tensor, generator: Generator) -> Block:
         """Keep each neighbour of the sorted `nodes` with chance fanout / degree. Padding gets none."""
-        graph, indptr = self.graph, self.graph.structure.indptr
-        seeds, weighted = nodes.to(indptr.dtype), graph.structure.weights is not None
+        graph, indptr = self.graph, self.graph.adjacency.indptr
+        seeds, weighted = nodes.to(indptr.dtype), graph.adjacency.weights is not None
         random_seed = self.dgl.backend.to_dgl_nd(torch.randint(2**31, (1,), generator=generator))
         frontier, _ = self.dgl.sampling.sample_labors(
             self.dgl_graph,

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Generator, Tensor
 
-from wsne_dgl.closure import Closure
-from wsne_dgl.samplers.edges import WeightedPairs
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.nn.weighted_pairs import WeightedPairs
 
 MAX_GROUP_SHARE = 0.25
 

@@ -11,12 +11,12 @@ import numpy as np
 from numba import njit
 from numpy.random import Generator
 
-from wsne_dgl.chunks import row_chunks
-from wsne_dgl.config import check_count
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
-from wsne_dgl.graph import Graph
-from wsne_dgl.seeds import derive_seed
-from wsne_dgl.threads import parallel_map
+from wsne_dgl.utils.checks import check_count
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.seeds import derive_seed
+from wsne_dgl.utils.threads import parallel_map
 
 PAD = -1
 WALKS_PER_TASK = 512

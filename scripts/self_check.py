@@ -10,13 +10,13 @@ from pathlib import Path
 import faiss
 import numpy as np
 import torch
-from measuring import measure_fit
+from benchmarks.measuring import measure_fit
 
 from wsne_dgl import WSNE
 from wsne_dgl.clustering.nearest import GPU_WORK, top_products
 from wsne_dgl.evaluation.scores import cluster_scores
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
-from wsne_dgl.io.store import write_store
+from wsne_dgl.io.graphs.store import write_store
 
 CLASSES = 8
 ACCURACY_SLACK = 0.02

@@ -8,9 +8,9 @@ import pytest
 import torch
 from hypothesis import strategies as st
 
-from wsne_dgl.constraints import Constraints
+from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.evaluation.scores import cluster_scores
-from wsne_dgl.graph import Graph
 
 NODES = 8  # of every drawn case: few enough for brute force
 

@@ -13,7 +13,7 @@ import pytest
 
 from wsne_dgl.cli.main import main
 from wsne_dgl.config import Settings
-from wsne_dgl.io.run_folder import read_summary
+from wsne_dgl.runs.folder import read_summary
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -15,8 +15,8 @@ from sklearn.exceptions import NotFittedError
 
 from wsne_dgl import WSNE, Graph, InputError, TrainingError
 from wsne_dgl.config import PRESETS
-from wsne_dgl.dgl_import import import_dgl
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
+from wsne_dgl.utils.dgl_import import import_dgl
 
 GRAPH, CLASSES = planted_graph(240, n_classes=3, homophily=0.85, signal=2.5)
 JUDGEMENTS = draw_judgements(CLASSES, 30)
@@ -256,7 +256,7 @@ def test_every_answer_is_in_the_users_node_ids(name):
 
 
 def test_most_similar_lists_the_other_nodes_by_cosine(fitted, monkeypatch):
-    monkeypatch.setattr("wsne_dgl.chunks.CHUNK_VALUES", 20_000)
+    monkeypatch.setattr("wsne_dgl.utils.chunks.CHUNK_VALUES", 20_000)
     unit = fitted.embedding_ / np.linalg.norm(fitted.embedding_, axis=1, keepdims=True)
     cosines, found = unit @ unit[700], fitted.most_similar(700, 5)
     assert found.node.tolist() == np.argsort(-cosines)[1:6].tolist()

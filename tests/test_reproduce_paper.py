@@ -6,13 +6,13 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from wsne_dgl.closure import Closure
+from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.evaluation.synthetic import planted_graph
 
 
 @pytest.fixture(scope="module")
 def script():
-    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "scripts" / "reproduce_paper.py")))
+    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "scripts/benchmarks/reproduce_paper.py")))
 
 
 @pytest.fixture

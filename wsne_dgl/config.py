@@ -1,10 +1,11 @@
 """Every setting of a fit. The default and the paper's method are two values of one type."""
 
 from dataclasses import dataclass, fields, replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any, Literal, Self, get_args, get_origin
 
 from wsne_dgl.errors import InputError
+from wsne_dgl.utils.checks import check_count
 
 
 @dataclass(frozen=True)
@@ -76,11 +77,6 @@ class Settings:
         if unknown := changes.keys() - {field.name for field in fields(self)}:
             raise InputError(f"there is no setting called {min(unknown)!r}")
         return replace(self, **{name: _plain(value) for name, value in changes.items()})
-
-
-def check_count(name: str, value: Any, least: int = 1) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, found {value!r}")
 
 
 def _is_amount(value: Any) -> bool:

@@ -1,7 +1,6 @@
 """The WSNE estimator: the library's front door. Heavy imports wait until a method needs them."""
 
 import json
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,18 +10,18 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from wsne_dgl.config import PRESETS, Settings, check_count
+from wsne_dgl.config import PRESETS, Settings
+from wsne_dgl.data.node_ids import locate
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.constraints import as_constraints, locate_pairs
-from wsne_dgl.io.convert import as_graph
-from wsne_dgl.io.run_folder import CHECKPOINT, read_run, write_run
-from wsne_dgl.model import Run
-from wsne_dgl.node_ids import locate
-from wsne_dgl.progress import Progress
-from wsne_dgl.seeds import resolve_seed
-from wsne_dgl.threads import thread_limit
-
-PathLike = str | os.PathLike[str]
+from wsne_dgl.io.graphs.convert import as_graph
+from wsne_dgl.runs.folder import read_run, write_run
+from wsne_dgl.runs.run import Run
+from wsne_dgl.utils.checks import check_count
+from wsne_dgl.utils.files import PathLike
+from wsne_dgl.utils.progress import Progress
+from wsne_dgl.utils.seeds import resolve_seed
+from wsne_dgl.utils.threads import thread_limit
 
 
 class WSNE(ClusterMixin, BaseEstimator):
@@ -104,10 +103,9 @@ class WSNE(ClusterMixin, BaseEstimator):
             checkpoint: the run folder in which to keep checkpoints and scratch files until `save`.
             resume: go on from that folder's checkpoint, if it has one.
         """
-        from wsne_dgl import pipeline
-        from wsne_dgl.training.checkpoints import Checkpoints, prepare_folder
+        from wsne_dgl.pipeline.fit import fit
+        from wsne_dgl.pipeline.job import Job
         from wsne_dgl.training.devices import resolve_device
-        from wsne_dgl.training.embedder import Embedder
         from wsne_dgl.training.ranks import join_ranks
 
         settings, fixed = self._resolve_settings()
@@ -119,20 +117,18 @@ class WSNE(ClusterMixin, BaseEstimator):
         ranks = join_ranks(device)
         seed = ranks.on_first(lambda: resolve_seed(self.random_state))
         n_clusters = None if self.n_clusters is None else int(self.n_clusters)
-        job = pipeline.Job(graph, given, n_clusters, settings, fixed, bool(self.noisy), bool(self.strict), seed)
-        job.check()
+        job = Job(graph, given, n_clusters, settings, fixed, bool(self.noisy), bool(self.strict), seed)
         self._writes = ranks.rank == 0
-        folder, facts = None if checkpoint is None else Path(checkpoint), {}
-        embedder = Embedder(graph, settings, device, ranks, folder)
-        with thread_limit(self.n_threads):
-            if folder is not None:
-                identity = facts["identity"] = ranks.on_first(lambda: job.identity(ranks.size))
-                if ranks.on_first(lambda: prepare_folder(folder, identity, resume)):
-                    self.run_ = ranks.on_first(lambda: read_run(folder))
-                    return self
-            checkpoints = Checkpoints(folder and folder / CHECKPOINT)
-            run = pipeline.fit(job, embedder, checkpoints, Progress(self.verbose and self._writes))
-        self.run_ = replace(run, summary=run.summary | facts | {"parameters": self._plain_parameters(seed)})
+        run = fit(
+            job,
+            device=device,
+            ranks=ranks,
+            n_threads=self.n_threads,
+            folder=None if checkpoint is None else Path(checkpoint),
+            resume=resume,
+            progress=Progress(self.verbose and self._writes),
+        )
+        self.run_ = replace(run, summary=run.summary | {"parameters": self._plain_parameters(seed)})
         return self
 
     def predict_pairs(self, pairs: Any, prior: float | None = None) -> np.ndarray:
@@ -144,7 +140,7 @@ class WSNE(ClusterMixin, BaseEstimator):
 
     def suggest_pairs(self, n: int = 20) -> np.ndarray:
         """(n, 2) node ids: the pairs most worth asking about next. Fewer, if fewer are still open."""
-        from wsne_dgl.pairs.suggestions import suggest_pairs
+        from wsne_dgl.interview.suggestions import suggest_pairs
 
         return self.node_ids_.to_numpy()[suggest_pairs(self._run, n)]
 
@@ -158,9 +154,9 @@ class WSNE(ClusterMixin, BaseEstimator):
 
     def apply(self, graph: Any, features: Any = None) -> Self:
         """This model with its answers for a grown or changed graph, without training. Nodes are matched by id."""
+        from wsne_dgl.runs.transfer import transfer
         from wsne_dgl.training.devices import resolve_device
         from wsne_dgl.training.embedder import Embedder
-        from wsne_dgl.transfer import transfer
 
         model, applied = self._run.model, type(self)(**self.get_params())
         graph = as_graph(graph, features, encoding=model.encoding)

@@ -11,7 +11,7 @@ from cases import accuracy, assert_same_results, contents
 from wsne_dgl import load
 from wsne_dgl.cli.main import main
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
-from wsne_dgl.io.tables import write_table
+from wsne_dgl.io.tables.writing import write_table
 
 GRAPH, CLASSES = planted_graph(150, n_classes=3, homophily=0.9, n_features=16, signal=3)
 NAMES = np.array([f"n{node}" for node in range(150)])

@@ -5,10 +5,10 @@ from cases import NODES, any_judgements, blobs, judged, true_judgements
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wsne_dgl.closure import Closure
 from wsne_dgl.clustering.assignment import assign, soft_clusters
 from wsne_dgl.clustering.head import ClusterHead
-from wsne_dgl.contradictions import find_doubts
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.constraints.contradictions import find_doubts
 
 HEAD = ClusterHead(12 * np.eye(3, 8, dtype=np.float32), np.zeros(3, np.float32))
 CLEAR = blobs(60, 3, spread=0.01)[0]  # node i is plainly in cluster i % 3

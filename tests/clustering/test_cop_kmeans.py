@@ -6,8 +6,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from wsne_dgl.closure import Closure
 from wsne_dgl.clustering.cop_kmeans import cop_kmeans
+from wsne_dgl.constraints.closure import Closure
 
 # A coarse grid, so that many points coincide.
 POINTS = arrays(np.float32, (NODES, 2), elements=st.integers(0, 3))

@@ -5,11 +5,11 @@ from scipy.sparse.linalg import eigsh
 from sklearn.metrics import adjusted_rand_score
 
 from wsne_dgl import WSNE
-from wsne_dgl.closure import Closure
 from wsne_dgl.clustering.cop_kmeans import cop_kmeans
 from wsne_dgl.clustering.spectral import SpectralMap
 from wsne_dgl.clustering.strategy import find_clusters
 from wsne_dgl.config import PRESETS
+from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
 
 

@@ -2,9 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from wsne_dgl import InputError, chunks
+from wsne_dgl import InputError
 from wsne_dgl.io.embeddings import check_embedding_path, write_embedding
-from wsne_dgl.io.tables import read_table
+from wsne_dgl.io.tables.writing import read_table
+from wsne_dgl.utils import chunks
 
 EMBEDDING = np.array([[0.1, -2.5e-12], [1 / 3, 3e20], [0, 7]], np.float32)
 

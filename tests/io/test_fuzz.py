@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.constraints import as_constraints
-from wsne_dgl.io.graphs import read_graph
+from wsne_dgl.io.graphs.files import read_graph
 
-STORE = Path(__file__).parent / "data/store-v1"
+STORE = Path(__file__).parent / "graphs/data/store-v1"
 PIECES = ["1", "2", "3", "a", "0.5", "1,5", "-1", "1e400", "NA", "must", "2024-01-01", "true", "é", '"', "#", "\0", ""]
 soup = st.lists(st.sampled_from([*PIECES, *",,;\t \n\n\r"]), max_size=30).map("".join)
 grids = st.lists(st.lists(st.sampled_from(PIECES), min_size=3, max_size=3).map(",".join), max_size=5).map("\n".join)

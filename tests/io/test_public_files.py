@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wsne_dgl.io.graphs import read_graph
+from wsne_dgl.io.graphs.files import read_graph
 from wsne_dgl.io.labels import read_labelled_graph
 
 

@@ -6,13 +6,13 @@ import reference
 import torch
 from cases import judged, ragged_graph, seeded
 
-from wsne_dgl.closure import Closure
 from wsne_dgl.config import PRESETS
-from wsne_dgl.feature_map import RAW_LENGTH
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.data.feature_map import RAW_LENGTH
 from wsne_dgl.nn.adversary import Adversary
+from wsne_dgl.nn.blocks import Block
 from wsne_dgl.nn.encoder import Encoder
 from wsne_dgl.samplers.batches import BatchSampler
-from wsne_dgl.samplers.blocks import Block
 from wsne_dgl.samplers.neighbors import DGLSampler, TorchSampler
 from wsne_dgl.samplers.pairs import PairSampler
 from wsne_dgl.training.embedder import Embedder
@@ -46,7 +46,7 @@ def paper_model(hidden, weighted):
 def test_full_fan_out_gives_the_outputs_and_gradients_of_a_dense_gcn(hidden, weighted, sampler_type):
     settings, _, problem, encoder, exact = paper_model(hidden, weighted)
     pairs = PairSampler(Closure.of(CONSTRAINTS), NODES, balance=False)
-    sampler = BatchSampler(problem.structure, sampler_type(problem.graph, NODES), pairs, problem.inputs, settings)
+    sampler = BatchSampler(problem.adjacency, sampler_type(problem.graph, NODES), pairs, problem.inputs, settings)
     # A batch names rows, not nodes. One whose only input column is the node's number, unmixed, tells which is which.
     unmixed = sampler_type(replace(problem.graph, scale=torch.ones(NODES), self_share=1 - 1e-12), NODES)
     numbers = torch.arange(NODES, dtype=torch.float32)[:, None]
@@ -63,7 +63,7 @@ def test_full_fan_out_gives_the_outputs_and_gradients_of_a_dense_gcn(hidden, wei
 
 @pytest.mark.parametrize("hidden", DEPTHS, ids=str)
 def test_inference_in_chunks_gives_the_mean_of_a_dense_gcn(hidden, monkeypatch):
-    monkeypatch.setattr("wsne_dgl.chunks.CHUNK_VALUES", 200)
+    monkeypatch.setattr("wsne_dgl.utils.chunks.CHUNK_VALUES", 200)
     _, embedder, problem, encoder, exact = paper_model(hidden, weighted=True)
     np.testing.assert_allclose(embedder.embed(problem, encoder), exact.detach()[:, :4], atol=1e-5)
 

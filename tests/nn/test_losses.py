@@ -5,11 +5,12 @@ import torch
 from cases import assert_unbiased, judged, ragged_graph, seeded
 from torch.distributions import Normal
 
-from wsne_dgl.closure import Closure
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.nn.adjacency import Adjacency
 from wsne_dgl.nn.losses import bound_columns, constraint_loss, kl_divergence, reconstruction_loss
-from wsne_dgl.samplers.edges import WeightedPairs, sample_edges, sample_non_edges
+from wsne_dgl.nn.weighted_pairs import WeightedPairs
+from wsne_dgl.samplers.edges import sample_edges, sample_non_edges
 from wsne_dgl.samplers.pairs import PairSampler
-from wsne_dgl.samplers.structure import Structure
 
 Z = torch.randn(20, 3, generator=seeded(), dtype=torch.float64)
 MUST, CANNOT = [(0, 1), (1, 2), (2, 3), (5, 6)], [(0, 5), (6, 7), (8, 9)]
@@ -50,13 +51,13 @@ def test_sampled_cel_averages_to_its_exact_value(case):
 @pytest.mark.parametrize("weighted", [False, True])
 def test_sampled_reconstruction_averages_to_its_exact_value(weighted):
     graph, generator = ragged_graph(20, weighted), seeded()
-    structure = Structure.of(graph)
+    edge_index = Adjacency.of(graph)
 
     def draw():
         pool = torch.randint(20, (32,), generator=generator)
-        negatives = sample_non_edges(structure, pool, 128, generator)
+        negatives = sample_non_edges(edge_index, pool, 128, generator)
         negatives = WeightedPairs(pool[negatives.ends], negatives.weights)
-        return reconstruction_loss(Z, sample_edges(structure, 128, generator), negatives)
+        return reconstruction_loss(Z, sample_edges(edge_index, 128, generator), negatives)
 
     assert_unbiased([draw() for _ in range(500)], reference.reconstruction(Z.numpy(), reference.dense(graph)))
 

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 
 import pytest
 
-from wsne_dgl.io.run_folder import read_run
 from wsne_dgl.report.page import write_report
+from wsne_dgl.runs.folder import read_run
 
 pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
 

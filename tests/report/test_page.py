@@ -12,12 +12,12 @@ from scipy.spatial.distance import cdist
 from wsne_dgl import WSNE, Constraints
 from wsne_dgl.cli.main import main
 from wsne_dgl.clustering.soft import SoftClusters
-from wsne_dgl.io.run_folder import read_run
 from wsne_dgl.report import node_map
 from wsne_dgl.report.clusters import describe_clusters
 from wsne_dgl.report.curves import POINTS, draw_curves
 from wsne_dgl.report.doubts import SURE, least_certain_nodes, suspicious_constraints
 from wsne_dgl.report.page import render
+from wsne_dgl.runs.folder import read_run
 
 JUDGED = {"must_link": [(0, 1)], "cannot_link": [(0, 4)]}
 

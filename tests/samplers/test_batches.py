@@ -6,24 +6,24 @@ import torch
 from cases import judged, ragged_graph, seeded
 from torch._subclasses import FakeTensorMode
 
-from wsne_dgl.closure import Closure
 from wsne_dgl.config import PRESETS
-from wsne_dgl.nn.objective import Objective
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.nn.adjacency import Adjacency
+from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.samplers.batches import BatchSampler
-from wsne_dgl.samplers.blocks import NormalisedGraph
 from wsne_dgl.samplers.neighbors import DGLSampler, TorchSampler
 from wsne_dgl.samplers.pairs import PairSampler
-from wsne_dgl.samplers.structure import Structure
 from wsne_dgl.training.fitting import new_encoder
+from wsne_dgl.training.objective import Objective
 
 GRAPH = ragged_graph(2000)
 
 
 def batch_sampler(sampler_type, settings):
-    structure = Structure.of(GRAPH)
+    adjacency = Adjacency.of(GRAPH)
     pairs = PairSampler(Closure.of(judged([(1, 2), (2, 3)], [(3, 4)])), GRAPH.n_nodes, settings.balance_groups)
-    neighbors = sampler_type(NormalisedGraph.of(structure), 2)
-    return BatchSampler(structure, neighbors, pairs, torch.from_numpy(GRAPH.features), settings)
+    neighbors = sampler_type(GCNOperator.of(adjacency), 2)
+    return BatchSampler(adjacency, neighbors, pairs, torch.from_numpy(GRAPH.features), settings)
 
 
 @pytest.mark.parametrize("sampler_type", [DGLSampler, TorchSampler])

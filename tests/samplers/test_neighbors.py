@@ -7,19 +7,19 @@ import torch
 from cases import NODES, assert_unbiased, graphs, ragged_graph, seeded
 from hypothesis import given
 
-from wsne_dgl.samplers.blocks import NormalisedGraph
+from wsne_dgl.nn.adjacency import Adjacency
+from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.samplers.neighbors import DGLSampler, TorchSampler
-from wsne_dgl.samplers.structure import Structure
 
 pytestmark = pytest.mark.parametrize("sampler_type", [DGLSampler, TorchSampler])
 
 
 def operator(graph, self_share=0.0):
-    return replace(NormalisedGraph.of(Structure.of(graph)), self_share=self_share)
+    return replace(GCNOperator.of(Adjacency.of(graph)), self_share=self_share)
 
 
 def sampled_matrix(sampler, nodes, seed=0):
-    return sampler.sample(nodes, seeded(seed)).aggregate(torch.eye(sampler.graph.structure.n_nodes)).numpy()
+    return sampler.sample(nodes, seeded(seed)).aggregate(torch.eye(sampler.graph.adjacency.n_nodes)).numpy()
 
 
 @given(graph=graphs().filter(lambda graph: graph.n_edges))

@@ -6,7 +6,7 @@ import reference
 from cases import NODES, judged, seeded, true_judgements
 from hypothesis import given
 
-from wsne_dgl.closure import Closure
+from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.samplers.pairs import MAX_GROUP_SHARE, PairSampler
 
 

@@ -4,9 +4,10 @@ import pytest
 import scipy.sparse as sp
 from scipy.stats import binom
 
-from wsne_dgl import InputError, chunks, threads
-from wsne_dgl.io.convert import as_graph
+from wsne_dgl import InputError
+from wsne_dgl.io.graphs.convert import as_graph
 from wsne_dgl.samplers.walks import PAD, WalkSampler
+from wsne_dgl.utils import chunks, threads
 
 
 def random_graph(weighted, directed, n=9):

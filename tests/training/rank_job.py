@@ -9,9 +9,9 @@ import numpy as np
 import torch
 
 import wsne_dgl
-from wsne_dgl import chunks
 from wsne_dgl.cli.main import main
 from wsne_dgl.training.loop import Trainer
+from wsne_dgl.utils import chunks
 
 folder, rank, seen = Path(sys.argv[1]), int(os.environ["RANK"]), {}
 graph, pairs, step = wsne_dgl.read_graph(folder / "graph"), folder / "pairs.csv", Trainer.step

@@ -11,7 +11,7 @@ from cases import assert_same_results, contents
 from wsne_dgl import WSNE, InputError, load
 from wsne_dgl.cli.main import main
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
-from wsne_dgl.io.store import write_store
+from wsne_dgl.io.graphs.store import write_store
 from wsne_dgl.training.loop import Trainer
 
 GRAPH, CLASSES = planted_graph(200, n_classes=3)

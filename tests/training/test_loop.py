@@ -5,9 +5,9 @@ import pytest
 import torch
 from cases import seeded
 
-from wsne_dgl.seeds import derive_seed
-from wsne_dgl.threads import thread_limit
 from wsne_dgl.training.loop import train
+from wsne_dgl.utils.seeds import derive_seed
+from wsne_dgl.utils.threads import thread_limit
 
 
 class Regression(torch.nn.Module):

@@ -12,7 +12,7 @@ import pytest
 from cases import accuracy
 
 from wsne_dgl import WSNE, load
-from wsne_dgl.io.store import write_store
+from wsne_dgl.io.graphs.store import write_store
 
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
 HANG_SECONDS = 600

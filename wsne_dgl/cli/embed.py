@@ -40,7 +40,7 @@ def run(args: Namespace) -> None:
     from wsne_dgl.evaluation.scores import cluster_scores
     from wsne_dgl.io.embeddings import check_embedding_path, write_embedding
     from wsne_dgl.io.notes import describe_notes
-    from wsne_dgl.io.tables import write_table
+    from wsne_dgl.io.tables.writing import write_table
 
     model = getattr(wsne_dgl, ESTIMATORS[args.method])(n_clusters=args.clusters, random_state=args.seed)
     given = {name: getattr(args, name) for name in ("dim", "directed", "p", "q") if getattr(args, name) is not None}

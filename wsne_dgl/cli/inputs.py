@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import numpy as np
 
-    from wsne_dgl.graph import Graph
+    from wsne_dgl.data.graph import Graph
 
 
 def add_graph_arguments(parser: ArgumentParser) -> None:

@@ -13,8 +13,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> None:
     from wsne_dgl.io.constraints import locate_pairs
-    from wsne_dgl.io.run_folder import read_run
-    from wsne_dgl.io.tables import write_table
+    from wsne_dgl.io.tables.writing import write_table
+    from wsne_dgl.runs.folder import read_run
 
     fitted = read_run(args.folder)
     pairs = locate_pairs(fitted.ids, args.pairs)

@@ -12,8 +12,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
+    from wsne_dgl.io.graphs.store import check_destination, write_store
     from wsne_dgl.io.notes import describe_notes
-    from wsne_dgl.io.store import check_destination, write_store
 
     check_destination(args.out)
     graph, _ = load_graph(args, directed=args.directed)

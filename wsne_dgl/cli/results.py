@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import numpy as np
 
+    from wsne_dgl.data.graph import Graph
     from wsne_dgl.estimator import WSNE
-    from wsne_dgl.graph import Graph
 
 SHOWN_BROKEN = 5
 
@@ -23,8 +23,8 @@ def add_output_arguments(parser: ArgumentParser) -> None:
 def check_outputs(args: Namespace, graph: "Graph") -> None:
     from pathlib import Path
 
-    from wsne_dgl.io.export import check_export
-    from wsne_dgl.io.run_folder import check_destination
+    from wsne_dgl.io.graphs.export import check_export
+    from wsne_dgl.runs.folder import check_destination
 
     check_destination(Path(args.out))
     if args.export:
@@ -33,7 +33,7 @@ def check_outputs(args: Namespace, graph: "Graph") -> None:
 
 def finish(model: "WSNE", graph: "Graph", labels: "np.ndarray | None", out: str, export: str | None = None) -> None:
     from wsne_dgl.evaluation.scores import cluster_scores
-    from wsne_dgl.io.export import export_clusters
+    from wsne_dgl.io.graphs.export import export_clusters
 
     if os.environ.get("RANK", "0") != "0":
         return

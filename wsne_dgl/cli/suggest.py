@@ -13,9 +13,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    from wsne_dgl.io.run_folder import read_run
-    from wsne_dgl.io.tables import write_table
-    from wsne_dgl.pairs.suggestions import suggest_pairs
+    from wsne_dgl.interview.suggestions import suggest_pairs
+    from wsne_dgl.io.tables.writing import write_table
+    from wsne_dgl.runs.folder import read_run
 
     if args.out.is_file() and not _is_unanswered(args.out):
         raise InputError(f"{args.out} exists and may hold answers, which would be lost: choose another file")

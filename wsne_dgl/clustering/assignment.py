@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wsne_dgl.chunks import row_chunks
-from wsne_dgl.closure import Closure
 from wsne_dgl.clustering.beliefs import propagate_beliefs
 from wsne_dgl.clustering.colouring import colour
 from wsne_dgl.clustering.cop_kmeans import fill_empty_clusters
 from wsne_dgl.clustering.head import ClusterHead
 from wsne_dgl.clustering.nearest import top_products
 from wsne_dgl.clustering.soft import SoftClusters, chance_agreement
-from wsne_dgl.constraints import Constraints
-from wsne_dgl.contradictions import restore_harmless
-from wsne_dgl.linear import softmax
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.constraints.contradictions import restore_harmless
+from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.linear import softmax
 
 GROUP_CANDIDATES = 32
 KEPT_CANDIDATES = 8

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from wsne_dgl.constraints import Constraints
+from wsne_dgl.constraints.judgements import Constraints
 
 SWEEPS = 4
 

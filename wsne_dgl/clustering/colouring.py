@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 from numba import njit
 
-from wsne_dgl.constraints import Constraints
+from wsne_dgl.constraints.judgements import Constraints
 
 MASK_BITS = 62
 MAX_CHAIN = 64

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
-from wsne_dgl.closure import Closure
 from wsne_dgl.clustering.colouring import colour
 from wsne_dgl.clustering.nearest import kmeans, top_products
-from wsne_dgl.seeds import derive_seed
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.utils.seeds import derive_seed
 
 CANDIDATES = 16
 TOLERANCE = 1e-4

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from wsne_dgl.clustering.spectral import SpectralMap
-from wsne_dgl.linear import softmax
+from wsne_dgl.utils.linear import softmax
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from wsne_dgl.constraints import Constraints
-from wsne_dgl.linear import softmax
+from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.utils.linear import softmax
 
 # No single pair, which may be wrong, can cost more than this probability does.
 FLOOR = 0.01

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from wsne_dgl.clustering.nearest import kmeans
-from wsne_dgl.constraints import Constraints
-from wsne_dgl.linear import softmax, unit_rows
+from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.utils.linear import softmax, unit_rows
 
 SHARPNESS = 15.0
 NEARNESS = 3.0

@@ -3,8 +3,8 @@
 import faiss
 import numpy as np
 
-from wsne_dgl.chunks import row_chunks
-from wsne_dgl.linear import unit_rows
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.linear import unit_rows
 
 # Below this many multiplications, copying to a GPU costs more than it saves.
 GPU_WORK = 2**32

@@ -6,8 +6,8 @@ from scipy.optimize import minimize
 from wsne_dgl.clustering.beliefs import propagate_beliefs
 from wsne_dgl.clustering.head import ClusterHead
 from wsne_dgl.clustering.likelihood import best_sharpness
-from wsne_dgl.constraints import Constraints
-from wsne_dgl.linear import softmax
+from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.utils.linear import softmax
 
 ROUNDS = 5
 RIDGE = 2.0

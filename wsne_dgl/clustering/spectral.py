@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from wsne_dgl.linear import principal_components, unit_rows
+from wsne_dgl.utils.linear import principal_components, unit_rows
 
 LANDMARKS = 512
 

@@ -6,7 +6,6 @@ from itertools import cycle
 
 import numpy as np
 
-from wsne_dgl.closure import Closure
 from wsne_dgl.clustering.colouring import fewest_clusters
 from wsne_dgl.clustering.cop_kmeans import cop_kmeans
 from wsne_dgl.clustering.head import ClusterHead, average_heads
@@ -15,9 +14,10 @@ from wsne_dgl.clustering.merging import merge_path, merge_to, over_cluster
 from wsne_dgl.clustering.refinement import Refiner
 from wsne_dgl.clustering.spectral import SpectralMap
 from wsne_dgl.config import Settings
-from wsne_dgl.constraints import Constraints
-from wsne_dgl.linear import softmax
-from wsne_dgl.seeds import derive_seed
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.utils.linear import softmax
+from wsne_dgl.utils.seeds import derive_seed
 
 MIN_MUST_LINKS = 10  # fewer say too little to choose by
 MAX_REFINED_CLUSTERS = 64

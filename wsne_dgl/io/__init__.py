@@ -1,1 +1,1 @@
-"""Files in; run folders and stores out."""
+"""Users' files and objects in, and tables out. Nothing here knows of models."""

@@ -1,7 +1,6 @@
 """Matrices in .npy, .npz and Matrix Market files. Large uncompressed ones are memory-mapped."""
 
 import io
-import mmap
 import re
 import struct
 import zipfile
@@ -11,11 +10,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from wsne_dgl.chunks import row_chunks
+from wsne_dgl.data.graph import Matrix, check_compressed, check_node_count
 from wsne_dgl.errors import InputError
-from wsne_dgl.graph import Matrix, check_compressed, check_node_count
-from wsne_dgl.io.files import PathLike, format_suffix, open_bytes, reading
-from wsne_dgl.io.user_tables import list_names
+from wsne_dgl.io.tables.reading import list_names
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.files import PathLike, format_suffix, open_bytes, reading
+from wsne_dgl.utils.mapping import map_array
 
 MATRIX_SUFFIXES = (".npy", ".npz", ".mtx")
 MAP_ABOVE_BYTES = 1 << 24
@@ -56,31 +56,6 @@ class Archive:
         data = self[f"{prefix}data"] if f"{prefix}data" in self else np.ones(len(indices), np.float32)
         parts = (data.astype(np.float32) if data.dtype == np.float16 else data, np.require(indices, None, "A"), indptr)
         return (sp.csr_array if layout == "csr" else sp.csc_array)(parts, shape=tuple(shape))
-
-
-def map_array(path: PathLike, start: int = 0, size: int | None = None) -> np.ndarray:
-    """Map the .npy data at `start`, read-only, so that processes share its pages."""
-    with Path(path).open("rb") as file:
-        file.seek(start)
-        old = np.lib.format.read_magic(file) == (1, 0)
-        shape, fortran, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(
-            file
-        )
-        offset = file.tell()
-    if dtype.hasobject:
-        raise InputError("it holds pickled objects, which are never loaded: save plain numbers or text")
-    size = Path(path).stat().st_size if size is None else size
-    if offset - start + np.prod(shape, dtype=object) * dtype.itemsize != size:
-        raise InputError(f"it is cut short or damaged: its size does not fit its shape {shape}")
-    return np.asarray(np.memmap(path, dtype, "r", offset, shape, "F" if fortran else "C"))
-
-
-def release_pages(array: Any) -> None:
-    """Take a read-only mapped array out of this process's memory. Reading it again brings it back from the cache."""
-    while isinstance(array, np.ndarray):
-        array = array.base
-    if isinstance(array, mmap.mmap) and memoryview(array).readonly:
-        array.madvise(mmap.MADV_DONTNEED)
 
 
 def read_matrix(path: PathLike) -> Any:

@@ -10,15 +10,16 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsne_dgl.constraints import Constraints
+from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.data.arrow import concatenate, integers_if_possible, matches
+from wsne_dgl.data.node_ids import as_id_array, find, unknown_node
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.cells import as_weights
-from wsne_dgl.io.delimited import Grid
-from wsne_dgl.io.edge_lists import END_NAMES, end_columns, read_pair_table, starts_with_nodes
-from wsne_dgl.io.files import PathLike
-from wsne_dgl.io.node_tables import GROUP_NAMES, ID_NAMES
-from wsne_dgl.io.user_tables import Table, from_frame, list_names, name_key
-from wsne_dgl.node_ids import as_id_array, concatenate, find, integers_if_possible, matches, unknown_node
+from wsne_dgl.io.graphs.edge_lists import END_NAMES, end_columns, read_pair_table, starts_with_nodes
+from wsne_dgl.io.tables.cells import as_weights
+from wsne_dgl.io.tables.delimited import Grid
+from wsne_dgl.io.tables.nodes import GROUP_NAMES, ID_NAMES
+from wsne_dgl.io.tables.reading import Table, from_frame, list_names, name_key
+from wsne_dgl.utils.files import PathLike
 
 LINK_NAMES = ("link", "constraint", "answer", "judgement", "judgment", "same", "mustlink", "relation", "type", "label")
 MUST = r"(?i:must([-_ ]?link)?|ml|same|\+?1([.,]0+)?|true|yes|y)"

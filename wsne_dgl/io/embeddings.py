@@ -7,11 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsne_dgl.chunks import row_chunks
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.atomic import atomic_file
-from wsne_dgl.io.files import PathLike
-from wsne_dgl.io.tables import write_table
+from wsne_dgl.io.tables.writing import write_table
+from wsne_dgl.utils.atomic import atomic_file
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.files import PathLike
 
 SUFFIXES = (".npy", ".csv", ".parquet", ".emb")
 NOT_ONE_WORD = r"^$|[\s\p{Z}\p{Cc}]"

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wsne_dgl.data.graph import Graph, Matrix
+from wsne_dgl.data.node_ids import locate
 from wsne_dgl.errors import InputError
-from wsne_dgl.graph import Graph, Matrix
 from wsne_dgl.io.arrays import MATRIX_SUFFIXES, as_features, read_matrix
-from wsne_dgl.io.files import format_suffix, reading
-from wsne_dgl.io.node_tables import NodeRows, add_isolated_nodes, attach_table, own_rows, read_node_rows
-from wsne_dgl.node_ids import locate
+from wsne_dgl.io.tables.nodes import NodeRows, add_isolated_nodes, attach_table, own_rows, read_node_rows
+from wsne_dgl.utils.files import format_suffix, reading
 
 
 def attach_features(

@@ -8,16 +8,17 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from wsne_dgl.data.arrow import matches
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
-from wsne_dgl.graph import Graph
-from wsne_dgl.io.arrays import Archive, map_array
-from wsne_dgl.io.datasets import read_dataset_labels
+from wsne_dgl.io.arrays import Archive
 from wsne_dgl.io.features import finish_graph, join_features
-from wsne_dgl.io.files import PathLike, format_suffix, reading
-from wsne_dgl.io.graphs import read_structure
-from wsne_dgl.io.node_tables import GROUP_NAMES, NodeRows, read_node_rows
-from wsne_dgl.io.user_tables import list_names
-from wsne_dgl.node_ids import matches
+from wsne_dgl.io.graphs.datasets import read_dataset_labels
+from wsne_dgl.io.graphs.files import read_graph_file
+from wsne_dgl.io.tables.nodes import GROUP_NAMES, NodeRows, read_node_rows
+from wsne_dgl.io.tables.reading import list_names
+from wsne_dgl.utils.files import PathLike, format_suffix, reading
+from wsne_dgl.utils.mapping import map_array
 
 UNLABELLED = r"|-1(\.0+)?|(?i:nan)"
 
@@ -36,7 +37,7 @@ def read_labelled_graph(
 
     A column that gives the classes is never a feature.
     """
-    graph, rows = join_features(read_structure(path, **edge_options), features, id_column)
+    graph, rows = join_features(read_graph_file(path, **edge_options), features, id_column)
     if labels is None:
         return finish_graph(graph, rows, ignore_columns, encoding), None
     source = Path(str(labels))

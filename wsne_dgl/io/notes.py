@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wsne_dgl.io.user_tables import list_names
+from wsne_dgl.io.tables.reading import list_names
 
 COUNTED = {
     "title_lines": "skipped {} title line(s) above the edge list's header",

@@ -4,9 +4,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from wsne_dgl.closure import Closure
 from wsne_dgl.config import PRESETS
-from wsne_dgl.graph import Graph
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.io.constraints import as_constraints
 from wsne_dgl.methods.base import GraphEmbedder
 from wsne_dgl.training.devices import resolve_device

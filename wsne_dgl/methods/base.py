@@ -5,12 +5,12 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from wsne_dgl.closure import Closure, check_cluster_count
+from wsne_dgl.constraints.closure import Closure, check_cluster_count
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
-from wsne_dgl.graph import Graph
 from wsne_dgl.io.constraints import as_constraints
-from wsne_dgl.io.convert import as_graph
-from wsne_dgl.seeds import resolve_seed
+from wsne_dgl.io.graphs.convert import as_graph
+from wsne_dgl.utils.seeds import resolve_seed
 
 
 class GraphEmbedder(BaseEstimator):

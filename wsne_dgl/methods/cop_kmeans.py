@@ -8,17 +8,17 @@ import scipy.sparse as sp
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from wsne_dgl.closure import Closure, check_cluster_count
 from wsne_dgl.clustering.cop_kmeans import cop_kmeans
 from wsne_dgl.clustering.nearest import top_products
-from wsne_dgl.config import check_count
+from wsne_dgl.constraints.closure import Closure, check_cluster_count
+from wsne_dgl.data.feature_map import FeatureMap, can_be_dense
+from wsne_dgl.data.graph import Matrix
 from wsne_dgl.errors import InputError
-from wsne_dgl.feature_map import FeatureMap, can_be_dense
-from wsne_dgl.graph import Matrix
 from wsne_dgl.io.arrays import as_features
 from wsne_dgl.io.constraints import as_constraints
-from wsne_dgl.io.convert import as_graph
-from wsne_dgl.seeds import resolve_seed
+from wsne_dgl.io.graphs.convert import as_graph
+from wsne_dgl.utils.checks import check_count
+from wsne_dgl.utils.seeds import resolve_seed
 
 
 class COPKMeans(ClusterMixin, BaseEstimator):

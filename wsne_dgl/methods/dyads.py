@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse as sp
 
-from wsne_dgl.graph import Graph
+from wsne_dgl.data.graph import Graph
 
 
 def count_pairs(graph: Graph) -> int:

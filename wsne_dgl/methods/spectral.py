@@ -10,12 +10,12 @@ from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.base import ClusterMixin
 
 from wsne_dgl.clustering.nearest import nearest_neighbors
-from wsne_dgl.config import check_count
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
-from wsne_dgl.graph import Graph
 from wsne_dgl.io.arrays import as_features
-from wsne_dgl.linear import unit_rows
 from wsne_dgl.methods.base import GraphEmbedder
+from wsne_dgl.utils.checks import check_count
+from wsne_dgl.utils.linear import unit_rows
 
 # In a large graph the eigenvalues past the clusters' own lie very close, and take most of the time to tell apart.
 LARGE_GRAPH = 50_000

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Generator, Tensor, nn
 
-from wsne_dgl.samplers.blocks import Block
+from wsne_dgl.nn.blocks import Block
 
 START_LOG_STD = -4.5
 MAX_LOG_STD = 10.0
@@ -48,25 +48,27 @@ class Encoder(nn.Module):
         self, inputs: Tensor, blocks: Sequence[Block], column_mask: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """μ and log σ, in at least float32, for the rows of the last block."""
-        weights = list(self.layers)
-        if column_mask is not None:
-            weights[0] = weights[0] * column_mask
         h = inputs
-        for weight, block in zip(weights[:-1], blocks, strict=True):
-            h = block.aggregate(F.linear(h, weight).relu_())
-        mean, log_std = F.linear(h, weights[-1]), F.linear(h, self.log_std)
-        mean, log_std = mean.to(self.log_std.dtype), log_std.to(self.log_std.dtype)
+        for depth, block in enumerate(blocks):
+            h = block.aggregate(self.hidden(depth, h, column_mask))
+        log_std = F.linear(h, self.log_std).to(self.log_std.dtype)
         if self.spherical:
-            mean, log_std = unit_rows(mean), log_std + START_LOG_STD
-        return mean, log_std.clamp(max=MAX_LOG_STD)
+            log_std = log_std + START_LOG_STD
+        return self.mean(h, column_mask), log_std.clamp(max=MAX_LOG_STD)
 
-    def hidden(self, depth: int, h: Tensor) -> Tensor:
-        """One hidden layer up to its aggregation, for layer-wise inference."""
-        return F.linear(h, self.layers[depth]).relu_()
+    def hidden(self, depth: int, h: Tensor, column_mask: Tensor | None = None) -> Tensor:
+        """One hidden layer up to its aggregation."""
+        return self._linear(depth, h, column_mask).relu_()
 
-    def mean(self, h: Tensor) -> Tensor:
-        mean = F.linear(h, self.layers[-1])
+    def mean(self, h: Tensor, column_mask: Tensor | None = None) -> Tensor:
+        """μ from the aggregated rows of the last hidden layer."""
+        mean = self._linear(len(self.layers) - 1, h, column_mask).to(self.log_std.dtype)
         return unit_rows(mean) if self.spherical else mean
+
+    def _linear(self, depth: int, h: Tensor, column_mask: Tensor | None) -> Tensor:
+        # Masking the first weights drops the same columns as masking the inputs would, and is cheaper.
+        weight = self.layers[depth]
+        return F.linear(h, weight * column_mask if depth == 0 and column_mask is not None else weight)
 
 
 def unit_rows(rows: Tensor) -> Tensor:

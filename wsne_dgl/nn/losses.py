@@ -4,7 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from wsne_dgl.samplers.edges import WeightedPairs
+from wsne_dgl.nn.weighted_pairs import WeightedPairs
 
 # On the sphere, a non-edge costs little until its cosine nears NEAR_COSINE.
 NEAR_COSINE = 0.6

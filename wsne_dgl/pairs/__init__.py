@@ -1,1 +1,1 @@
-"""Pair probabilities, and the pairs worth asking about."""
+"""Pair probabilities, and the chance that a judgement is wrong."""

@@ -6,10 +6,10 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit
 
-from wsne_dgl.chunks import row_chunks
 from wsne_dgl.clustering.soft import SoftClusters, chance_agreement
-from wsne_dgl.constraints import Constraints
-from wsne_dgl.threads import parallel_map
+from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.threads import parallel_map
 
 AGREEMENT_FLOOR = 0.002
 DEFAULT_SLOPE = 0.8

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import expit
 
-from wsne_dgl.constraints import Constraints
+from wsne_dgl.constraints.judgements import Constraints
 
 PRIOR_ODDS_WRONG = 0.1
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from wsne_dgl.linear import unit_rows
-from wsne_dgl.model import Run
+from wsne_dgl.runs.run import Run
+from wsne_dgl.utils.linear import unit_rows
 
 TYPICAL_NODES = 4
 # Over all clusters, so that the rows read from a memory-mapped embedding do not grow with the graph.

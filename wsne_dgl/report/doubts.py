@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from wsne_dgl.model import Run
+from wsne_dgl.runs.run import Run
 
 ROWS = 10
 SURE = 0.995  # shown as 1.00

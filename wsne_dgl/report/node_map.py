@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.manifold import TSNE
 
-from wsne_dgl.linear import unit_rows
-from wsne_dgl.model import Run
 from wsne_dgl.report.clusters import Cluster, sample
+from wsne_dgl.runs.run import Run
+from wsne_dgl.utils.linear import unit_rows
 
 # t-SNE is most of the report's time: these keep it to a couple of seconds on one core.
 DOTS = 2000

@@ -6,14 +6,14 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wsne_dgl import __version__
-from wsne_dgl.io.atomic import atomic_file
 from wsne_dgl.io.notes import describe_notes
-from wsne_dgl.io.run_folder import REPORT, read_run
-from wsne_dgl.model import Run
 from wsne_dgl.report.clusters import describe_clusters
 from wsne_dgl.report.curves import draw_curves
 from wsne_dgl.report.doubts import least_certain_nodes, suspicious_constraints
 from wsne_dgl.report.node_map import draw_map
+from wsne_dgl.runs.folder import REPORT, read_run
+from wsne_dgl.runs.run import Run
+from wsne_dgl.utils.atomic import atomic_file
 
 TEMPLATES = Environment(
     loader=PackageLoader("wsne_dgl", "report"),

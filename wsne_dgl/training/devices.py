@@ -7,8 +7,7 @@ import psutil
 import torch
 
 from wsne_dgl.errors import InputError
-
-GIB = 2**30
+from wsne_dgl.utils.files import GIB
 
 
 def resolve_device(name: str | torch.device) -> torch.device:

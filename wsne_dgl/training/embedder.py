@@ -1,7 +1,5 @@
 """From a graph and its features to embeddings: the passes over the whole graph, in the place where they fit."""
 
-import shutil
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,29 +8,26 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wsne_dgl.chunks import row_chunks
-from wsne_dgl.closure import Closure
 from wsne_dgl.config import Settings
-from wsne_dgl.dgl_import import import_dgl
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.constraints.topology import optimise_topology
+from wsne_dgl.data.feature_map import FeatureMap
+from wsne_dgl.data.graph import Graph
+from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.errors import TrainingError
-from wsne_dgl.feature_map import REDUCED_WIDTH, FeatureMap, InputColumns
-from wsne_dgl.graph import Graph
-from wsne_dgl.io.arrays import release_pages
+from wsne_dgl.nn.adjacency import Adjacency
 from wsne_dgl.nn.encoder import Encoder
-from wsne_dgl.samplers.blocks import NormalisedGraph
-from wsne_dgl.samplers.structure import Structure
-from wsne_dgl.topology import optimise_topology
-from wsne_dgl.training.devices import free_memory, has_fast_bfloat16, require_space
+from wsne_dgl.nn.operator import GCNOperator
+from wsne_dgl.training.devices import has_fast_bfloat16
 from wsne_dgl.training.fitting import Problem, train_encoder
+from wsne_dgl.training.planning import plan_workspace
 from wsne_dgl.training.propagation import infer, propagate
 from wsne_dgl.training.ranks import ALONE, Ranks
-from wsne_dgl.training.structure_features import structure_features
-from wsne_dgl.training.workspace import CPU, FILE_BACKED_BYTES, Workspace, table_dtype
-
-STRUCTURE_WIDTH = 128
-STRUCTURE_WIDTH_BESIDE_FEATURES = 64
-BYTES_PER_NODE = 160  # labels, soft clusters, degrees and the like
-BYTES_PER_BATCH_VALUE = 40  # an activation, its gradient and their temporaries
+from wsne_dgl.training.structure_features import STRUCTURE_WIDTH, STRUCTURE_WIDTH_BESIDE_FEATURES, structure_features
+from wsne_dgl.training.workspace import CPU
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.dgl_import import import_dgl
+from wsne_dgl.utils.mapping import release_pages
 
 
 class Embedder:
@@ -46,24 +41,8 @@ class Embedder:
             # Self loops and must-links weigh 1, so weights in small units would switch the graph off.
             graph = replace(graph, weights=graph.weights / np.float32(graph.weights.mean(dtype=np.float64)))
         self.graph, self.device = graph, device
-        scratch = (scratch or Path(tempfile.gettempdir())).absolute()
-        scratch = next(folder for folder in (scratch, *scratch.parents) if folder.is_dir())
-        n, features = graph.n_nodes, graph.features
-        width = STRUCTURE_WIDTH if features is None else min(features.shape[1], REDUCED_WIDTH)
-        itemsize = table_dtype(n, width).itemsize if settings.normalise_inputs else 4
-        # Propagation holds three tables at once; inference holds one, and the outputs of two layers.
-        tables = [n * width * itemsize] * 3 + [4 * n * columns for columns in (*settings.hidden, settings.dim)]
-        edge_bytes = graph.indices.nbytes * (2 if graph.weights is None else 4)
-        fits = device != CPU and settings.sampler != "dgl" and 1.5 * (sum(tables) + edge_bytes) < free_memory(device)
-        self.workspace = Workspace(device if all(ranks.gather(fits)) else CPU, ranks, scratch)
-
-        in_files = sum(size for size in tables if size >= FILE_BACKED_BYTES) if self.workspace.device == CPU else 0
-        private = BYTES_PER_NODE * n + (sum(tables) - in_files if self.workspace.device == CPU else tables[-1])
-        require_space(private + edge_bytes * settings.topology_optimisation, free_memory(CPU), "memory")
-        batch_rows = 3 * settings.batch_size + 5 * settings.pairs_per_batch
-        require_space(BYTES_PER_BATCH_VALUE * batch_rows * settings.dim, free_memory(device), "memory for one batch")
-        require_space(in_files, shutil.disk_usage(scratch).free, f"scratch space in {scratch}")
-        self.structure = Structure.of(graph, self.workspace.device)
+        self.workspace = plan_workspace(graph, settings, device, ranks, scratch)
+        self.adjacency = Adjacency.of(graph, self.workspace.device)
         if self.workspace.device == CPU and settings.sampler != "torch":
             import_dgl()  # now, so that a thread limit set after this reaches it too
 
@@ -77,7 +56,7 @@ class Embedder:
         if feature_map is not None and not with_structure:
             return InputColumns(feature_map)
         width = STRUCTURE_WIDTH if feature_map is None else STRUCTURE_WIDTH_BESIDE_FEATURES
-        structure = structure_features(self.structure, width, self.workspace, seed)
+        structure = structure_features(self.adjacency, width, self.workspace, seed)
         return InputColumns(feature_map, structure, structure.mean(axis=0, dtype=np.float64).astype(np.float32))
 
     def table(self, columns: InputColumns, settings: Settings, weigh_structure: bool = True) -> Tensor:
@@ -93,12 +72,12 @@ class Embedder:
 
     def problem(self, columns: InputColumns, settings: Settings, closure: Closure) -> Problem:
         """Propagate the inputs, once for the whole of training."""
-        structure = self.structure
+        adjacency = self.adjacency
         if settings.topology_optimisation:
-            structure = Structure.of(optimise_topology(self.graph, closure), self.workspace.device)
-        graph = NormalisedGraph.of(structure)
+            adjacency = Adjacency.of(optimise_topology(self.graph, closure), self.workspace.device)
+        graph = GCNOperator.of(adjacency)
         inputs = propagate(graph, self.table(columns, settings), settings.hop_weights, self.workspace)
-        return Problem(self.structure, replace(graph, self_share=settings.self_share), inputs)
+        return Problem(self.adjacency, replace(graph, self_share=settings.self_share), inputs)
 
     def train(
         self, problem: Problem, closure: Closure, settings: Settings, seed: int, **loop_options: Any

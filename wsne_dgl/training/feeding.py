@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from wsne_dgl.threads import single_threaded_pool, thread_count, thread_limit
+from wsne_dgl.utils.threads import single_threaded_pool, thread_count, thread_limit
 
 BATCHES_AHEAD = 3
 

@@ -10,10 +10,10 @@ from torch import Tensor, nn
 from torch.optim.adam import adam
 
 from wsne_dgl.errors import TrainingError
-from wsne_dgl.seeds import derive_seed
 from wsne_dgl.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from wsne_dgl.training.feeding import feed
 from wsne_dgl.training.ranks import ALONE, Ranks
+from wsne_dgl.utils.seeds import derive_seed
 
 ADAM_DEFAULTS: dict[str, Any] = {
     "beta1": 0.9,

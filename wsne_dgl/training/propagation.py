@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from wsne_dgl.nn.encoder import Encoder
-from wsne_dgl.samplers.blocks import NormalisedGraph
+from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.training.workspace import Workspace
 
 
-def propagate(graph: NormalisedGraph, table: Tensor, hop_weights: Sequence[float], workspace: Workspace) -> Tensor:
+def propagate(graph: GCNOperator, table: Tensor, hop_weights: Sequence[float], workspace: Workspace) -> Tensor:
     """Σ hop_weights[k]·Âᵏ·table, by Horner's rule."""
 
     def hop(partial: Tensor, factor: float, weight: float) -> Tensor:
@@ -27,7 +27,7 @@ def propagate(graph: NormalisedGraph, table: Tensor, hop_weights: Sequence[float
 
 
 @torch.no_grad()
-def infer(encoder: Encoder, graph: NormalisedGraph, inputs: Tensor, workspace: Workspace) -> Tensor:
+def infer(encoder: Encoder, graph: GCNOperator, inputs: Tensor, workspace: Workspace) -> Tensor:
     """μ for every node, from whole neighbourhoods, one layer at a time. `inputs` are already propagated."""
     device, n_hidden = encoder.log_std.device, len(encoder.layers) - 1
 

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import torch
 import torch.distributed as dist
 
-from wsne_dgl.threads import parallel_map
+from wsne_dgl.utils.threads import parallel_map
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

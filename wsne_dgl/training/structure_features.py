@@ -4,30 +4,32 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wsne_dgl.chunks import row_chunks
-from wsne_dgl.graph import Graph
+from wsne_dgl.data.graph import Graph
+from wsne_dgl.nn.adjacency import Adjacency
 from wsne_dgl.nn.encoder import unit_rows
-from wsne_dgl.samplers.blocks import NormalisedGraph
-from wsne_dgl.samplers.structure import Structure
-from wsne_dgl.seeds import derive_seed
+from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.training.propagation import propagate
 from wsne_dgl.training.workspace import Workspace
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.seeds import derive_seed
 
+STRUCTURE_WIDTH = 128
+STRUCTURE_WIDTH_BESIDE_FEATURES = 64
 ROUNDS = 3
 FILTER_DEGREE = 6
 FILTER_SHIFT = 0.25  # damps the negative end of the spectrum, which describes near-bipartite parts
 
 
-def structure_features(structure: Structure, width: int, workspace: Workspace, seed: int) -> np.ndarray:
+def structure_features(adjacency: Adjacency, width: int, workspace: Workspace, seed: int) -> np.ndarray:
     """(n, width) float16: the leading eigenspace of the regularised Â, by filtered subspace iteration.
 
     Adding the mean degree to every degree keeps small components and dangling trees from taking the eigenvectors.
 
     Reference: Qin and Rohe, "Regularized Spectral Clustering under the Degree-Corrected Stochastic Blockmodel", 2013.
     """
-    strengths = structure.strengths()
-    graph = NormalisedGraph.of(structure, extra_degree=float(strengths.mean()))
-    shape = (structure.n_nodes, min(width, max(2, structure.n_nodes // 4)))
+    strengths = adjacency.strengths()
+    graph = GCNOperator.of(adjacency, extra_degree=float(strengths.mean()))
+    shape = (adjacency.n_nodes, min(width, max(2, adjacency.n_nodes // 4)))
     hop_weights = np.polynomial.polynomial.polypow([FILTER_SHIFT, 1], FILTER_DEGREE).tolist()
 
     def noise(rows: slice) -> Tensor:

@@ -12,11 +12,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from wsne_dgl.chunks import row_chunks
 from wsne_dgl.training.ranks import ALONE, Ranks
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.files import GIB
 
 CPU = torch.device("cpu")
-FILE_BACKED_BYTES = 2**30
+FILE_BACKED_BYTES = GIB
 HALF_PRECISION_VALUES = 2**25
 
 

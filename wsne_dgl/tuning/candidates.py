@@ -8,11 +8,11 @@ import torch
 from torch import Tensor
 
 from wsne_dgl.config import Settings
-from wsne_dgl.feature_map import InputColumns
-from wsne_dgl.linear import unit_rows
-from wsne_dgl.samplers.blocks import NormalisedGraph
+from wsne_dgl.data.input_columns import InputColumns
+from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.training.propagation import propagate
 from wsne_dgl.training.workspace import Workspace
+from wsne_dgl.utils.linear import unit_rows
 
 
 def _smoothing(self_share: float, *hop_weights: float) -> dict[str, Any]:
@@ -43,7 +43,7 @@ class SampleHops:
     @classmethod
     def collect(
         cls,
-        graph: NormalisedGraph,
+        graph: GCNOperator,
         table: Tensor,
         columns: InputColumns,
         nodes: np.ndarray,

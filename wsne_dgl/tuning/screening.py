@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from wsne_dgl.closure import Closure
 from wsne_dgl.config import Settings
-from wsne_dgl.constraints import Constraints
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.evaluation.scores import auc
-from wsne_dgl.linear import principal_components, unit_rows
 from wsne_dgl.tuning.candidates import SMOOTHINGS, STRUCTURE_WEIGHTS, SampleHops
+from wsne_dgl.utils.linear import principal_components, unit_rows
 
 COMPONENTS = 128
 RANDOM_NODES = 2000

@@ -6,19 +6,18 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
-from wsne_dgl.closure import Closure
 from wsne_dgl.clustering.assignment import assign, soft_clusters
 from wsne_dgl.clustering.head import ClusterHead
 from wsne_dgl.clustering.likelihood import best_sharpness
 from wsne_dgl.clustering.strategy import FREE_NODES, find_clusters
 from wsne_dgl.config import Settings
-from wsne_dgl.constraints import Constraints
-from wsne_dgl.contradictions import find_doubts
+from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.constraints.contradictions import find_doubts
+from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.evaluation.scores import auc
+from wsne_dgl.nn.adjacency import Adjacency
+from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.pairs.classifier import PairClassifier, pair_scores
-from wsne_dgl.samplers.blocks import NormalisedGraph
-from wsne_dgl.samplers.structure import Structure
-from wsne_dgl.seeds import derive_seed
 from wsne_dgl.training.fitting import Problem, train_encoder
 from wsne_dgl.training.propagation import infer
 from wsne_dgl.training.ranks import Ranks
@@ -26,6 +25,7 @@ from wsne_dgl.training.workspace import Workspace
 from wsne_dgl.tuning.candidates import SampleHops
 from wsne_dgl.tuning.sample import Sample
 from wsne_dgl.tuning.screening import Screen
+from wsne_dgl.utils.seeds import derive_seed
 
 FOLDS = 4
 MIN_PAIRS = 20
@@ -70,15 +70,15 @@ def search(
     fold = np.empty(len(constraints), int)
     fold[np.lexsort((np.random.default_rng(seed).random(len(fold)), constraints.must))] = np.arange(len(fold)) % FOLDS
     screen = Screen(hops, constraints, fold, seed)
-    structure = Structure.of(sample.graph, device)
+    adjacency = Adjacency.of(sample.graph, device)
     # The hops already hold the sampled layer's sum, so here that layer passes its input through.
-    identity = NormalisedGraph(structure, torch.ones(structure.n_nodes, device=device), self_share=1.0)
+    identity = GCNOperator(adjacency, torch.ones(adjacency.n_nodes, device=device), self_share=1.0)
 
     def fit_fold(held: int) -> _Fold:
         settings, fold_seed = screen.choose(start, fixed, without=held), derive_seed(seed, held)
         known = constraints[fold != held]
         in_doubt = find_doubts(known, noisy)
-        problem = Problem(structure, identity, torch.from_numpy(hops.inputs(settings)).to(device))
+        problem = Problem(adjacency, identity, torch.from_numpy(hops.inputs(settings)).to(device))
         encoder, _ = train_encoder(problem, Closure.of(known, in_doubt), settings, fold_seed, device)
         z = infer(encoder, identity, problem.inputs, Workspace(device)).cpu().numpy()
         return _Fold(fold == held, z, find_clusters(z, known, in_doubt, n_clusters, settings, fold_seed, merges=3).head)

@@ -11,10 +11,9 @@ from scipy.special import ndtr
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from wsne_dgl.config import check_count
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError, TrainingError
-from wsne_dgl.graph import Graph
-from wsne_dgl.io.convert import as_graph
+from wsne_dgl.io.graphs.convert import as_graph
 from wsne_dgl.methods.dyads import count_pairs, edge_list, with_edges
 from wsne_dgl.methods.ergm.goodness import compare
 from wsne_dgl.methods.ergm.kernels import graph_statistics
@@ -28,7 +27,8 @@ from wsne_dgl.methods.ergm.pseudo_likelihood import (
     maximize_pseudo_likelihood,
 )
 from wsne_dgl.methods.ergm.terms import Model, build_model
-from wsne_dgl.seeds import resolve_seed
+from wsne_dgl.utils.checks import check_count
+from wsne_dgl.utils.seeds import resolve_seed
 
 
 class ERGM(BaseEstimator):

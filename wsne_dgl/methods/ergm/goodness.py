@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import dijkstra
 
-from wsne_dgl.chunks import row_chunks
-from wsne_dgl.graph import Graph
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.methods.dyads import edge_list
 from wsne_dgl.methods.ergm.kernels import Network, graph_statistics, shared_partners
 from wsne_dgl.methods.ergm.terms import Model
+from wsne_dgl.utils.chunks import row_chunks
 
 MAX_SOURCES = 256  # of the searches that count distances
 

@@ -6,8 +6,8 @@ from scipy.optimize import linprog
 from scipy.special import softmax
 from tqdm import tqdm
 
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import TrainingError
-from wsne_dgl.graph import Graph
 from wsne_dgl.methods.dyads import edge_list
 from wsne_dgl.methods.ergm.kernels import Network, shared_partners
 from wsne_dgl.methods.ergm.mcmc import BURN_IN, CHAINS, DRAWS, Runaway, Sample, draw_sample

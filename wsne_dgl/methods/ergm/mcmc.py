@@ -5,12 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import TrainingError
-from wsne_dgl.graph import Graph
 from wsne_dgl.methods.dyads import edge_list
 from wsne_dgl.methods.ergm.kernels import Network, metropolis
 from wsne_dgl.methods.ergm.terms import Model
-from wsne_dgl.threads import parallel_map
+from wsne_dgl.utils.threads import parallel_map
 
 CHAINS = 4  # fixed, so that the result does not depend on the thread count
 DRAWS = 2048  # kept from each chain

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, log_expit
 
-from wsne_dgl.chunks import row_chunks
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError, TrainingError
-from wsne_dgl.graph import Graph
 from wsne_dgl.methods.dyads import count_pairs, edge_list, with_edges
 from wsne_dgl.methods.ergm.kernels import Network, change_statistics, shared_partners
 from wsne_dgl.methods.ergm.terms import Model
-from wsne_dgl.threads import parallel_map
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.threads import parallel_map
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
-from wsne_dgl.graph import Graph
 from wsne_dgl.methods.ergm.formula import Value, as_list, parse_formula
 
 MAX_LEVELS = 200  # each level is a coefficient, and a column of one value per node

@@ -1,0 +1,1 @@
+"""The graph, its node ids, and the preprocessing of its features."""

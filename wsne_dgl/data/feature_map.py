@@ -1,0 +1,90 @@
+"""From the user's features to a few centred, dense columns: fitted on a sample, applied in chunks."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from wsne_dgl.data.graph import Matrix
+
+REDUCED_WIDTH = 256
+SAMPLE_ROWS = 30_000
+# Without reduction, features keep their columns while they are this narrow or this few.
+RAW_WIDTH = 512
+RAW_VALUES = 2**26
+RAW_LENGTH = 4.0  # of a typical row, as in a short bag of words; a learning rate suits only one scale
+# A dense column may have this many times the median spread, so that one in large units does not drown the rest.
+MAX_SPREAD = 4.0
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    """rows → TF-IDF, if there is an `idf` → × `scale` → × `components`, if there are any → − `mean`."""
+
+    n_columns: int
+    scale: np.ndarray
+    mean: np.ndarray
+    idf: np.ndarray | None = None
+    components: np.ndarray | None = None  # (n_columns, width)
+
+    @classmethod
+    def fit(cls, features: Matrix, reduce: bool, seed: int) -> Self | None:
+        """None when every node has the same features, which then say nothing."""
+        n, width = features.shape
+        rows = np.sort(np.random.default_rng(seed).choice(n, min(n, SAMPLE_ROWS), replace=False))
+        sample, scale = features[rows], np.ones(width, np.float32)
+        if width == 0 or abs(sample[1:] - sample[:-1]).sum() == 0:
+            return None
+        if not reduce and can_be_dense(features):
+            length = np.sqrt((sample.astype(np.float64) ** 2).sum() / len(rows))
+            return cls(width, scale * float(RAW_LENGTH / length), np.zeros(width, np.float32))
+
+        idf = None
+        counts = np.asarray((sample != 0).sum(axis=0)).ravel()
+        if sample.min() >= 0 and counts.sum() < len(rows) * width / 2:
+            idf = (1 + np.log((1 + len(rows)) / (1 + counts))).astype(np.float32)
+            sample = _tf_idf(sample, idf)
+        elif not sp.issparse(sample):
+            spread = sample.std(axis=0, dtype=np.float64)
+            cap = MAX_SPREAD * np.median(spread[spread > 0])
+            scale = (1 / np.maximum(spread, cap)).astype(np.float32)
+            sample = sample * scale
+
+        components = None
+        if width > REDUCED_WIDTH:
+            from sklearn.utils.extmath import randomized_svd
+
+            centred = sample if sp.issparse(sample) else sample - sample.mean(axis=0)
+            components = randomized_svd(centred, REDUCED_WIDTH, n_iter=2, random_state=seed)[2].T.copy()
+        reduced = _dense(sample if components is None else sample @ components)
+        mean = reduced.mean(axis=0, dtype=np.float64)
+        length = max(float(np.sqrt(reduced.var(axis=0, dtype=np.float64).sum())), 1e-30)
+        return cls(width, scale / length, (mean / length).astype(np.float32), idf, components)
+
+    @property
+    def width(self) -> int:
+        return len(self.mean)
+
+    def __call__(self, rows: Matrix) -> np.ndarray:
+        rows = (rows if self.idf is None else _tf_idf(rows, self.idf)) * self.scale
+        return _dense(rows if self.components is None else rows @ self.components) - self.mean
+
+
+def can_be_dense(features: Matrix) -> bool:
+    n, width = features.shape
+    return width <= RAW_WIDTH or n * width <= RAW_VALUES
+
+
+def _tf_idf(rows: Matrix, idf: np.ndarray) -> sp.csr_array:
+    rows = sp.csr_array(rows)
+    weighted = sp.csr_array(
+        (np.log1p(np.maximum(rows.data, 0)) * idf[rows.indices], rows.indices, rows.indptr), rows.shape
+    )
+    lengths = np.sqrt(weighted.power(2).sum(axis=1))
+    weighted.data /= np.maximum(lengths, 1e-20).repeat(np.diff(rows.indptr))
+    return weighted
+
+
+def _dense(rows: Matrix) -> np.ndarray:
+    return rows.toarray() if isinstance(rows, sp.sparray) else rows

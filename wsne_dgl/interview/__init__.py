@@ -1,0 +1,1 @@
+"""Choosing the pairs to ask about."""

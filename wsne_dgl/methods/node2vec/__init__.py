@@ -1,0 +1,1 @@
+"""node2vec and DeepWalk."""

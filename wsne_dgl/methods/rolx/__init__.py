@@ -1,0 +1,1 @@
+"""RolX: structural roles."""

@@ -1,0 +1,1 @@
+"""A whole fit, as stages that can each be used alone."""

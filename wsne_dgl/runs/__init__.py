@@ -1,0 +1,1 @@
+"""A fitted model: its answers, its summary, its folder, and applying it to another graph."""

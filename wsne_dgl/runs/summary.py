@@ -1,0 +1,73 @@
+"""The facts about a run that people read: summary.json, and the features that mark each cluster."""
+
+from dataclasses import replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from wsne_dgl.constraints.contradictions import contradicted, explain
+from wsne_dgl.data.graph import Graph
+from wsne_dgl.runs.run import Run
+
+# Each chain is a search over all the constraints, so a large set explains only its most suspicious.
+CHAIN_BUDGET = 5_000_000
+MAX_CHAINS = 1000
+TELLING_ROWS = 30_000
+TELLING_FEATURES = 5
+
+
+def described(run: Run, graph: Graph, facts: dict[str, Any]) -> Run:
+    summary = {
+        "nodes": graph.n_nodes,
+        "edges": graph.n_edges,
+        "clusters": int(np.count_nonzero(np.bincount(run.labels))),
+        "constraints": _constraint_facts(run),
+        "input": graph.notes,
+    }
+    return replace(run, summary=summary | facts, telling_features=_telling_features(graph, run.labels))
+
+
+def _constraint_facts(run: Run) -> dict[str, Any]:
+    given, kept = run.constraints, run.satisfied
+    broken = np.flatnonzero(~kept)
+    shown = min(MAX_CHAINS, 5 + CHAIN_BUDGET // max(1, len(given)))
+    broken = broken[np.argsort(-run.suspicion[broken], kind="stable")[:shown]]
+    return {
+        "given": len(given),
+        "must_links": int(given.must.sum()),
+        "satisfied": int(kept.sum()),
+        "contradictions": int(contradicted(given).sum()),
+        "blank_answers": given.skipped,
+        "broken": [
+            {
+                "source": str(run.ids[given.pairs[row, 0]]),
+                "target": str(run.ids[given.pairs[row, 1]]),
+                "link": "must" if given.must[row] else "cannot",
+                "chain": chain,
+            }
+            for row, chain in zip(broken, explain(given, kept, broken, run.ids), strict=True)
+        ],
+    }
+
+
+def _telling_features(graph: Graph, labels: np.ndarray) -> list[list[str]]:
+    """The columns whose mean in the cluster is the most standard deviations above their mean overall."""
+    n_clusters = labels.max() + 1
+    if graph.features is None:
+        return [[] for _ in range(n_clusters)]
+    nodes = np.arange(0, graph.n_nodes, 1 + graph.n_nodes // TELLING_ROWS)
+    features, labels = graph.features[nodes].astype(np.float64), labels[nodes]
+    mean = features.mean(axis=0)
+    spread = np.sqrt(np.maximum((features * features).mean(axis=0) - mean**2, 1e-24))
+    shares = 1 / np.bincount(labels)[labels]
+    means = sp.csr_array(sp.csr_array((shares, (labels, np.arange(len(nodes)))), (n_clusters, len(nodes))) @ features)
+    telling = []
+    for start, stop in pairwise(means.indptr):
+        columns, values = means.indices[start:stop], means.data[start:stop]
+        excess = (values - mean[columns]) / spread[columns] * (spread[columns] > 1e-6 * np.abs(mean[columns]))
+        order = np.argsort(-excess, kind="stable")[:TELLING_FEATURES]
+        best = columns[order[excess[order] > 0.1]]
+        telling.append([graph.feature_names[column] if graph.feature_names else f"column {column}" for column in best])
+    return telling
