@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from numbers import Real
 
 import numpy as np
-from numba import njit
 from numpy.random import Generator
 
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
 from wsne_dgl.utils.checks import check_count
 from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.jit import kernel
 from wsne_dgl.utils.seeds import derive_seed
 from wsne_dgl.utils.threads import parallel_map
 
@@ -68,7 +68,7 @@ class WalkSampler:
                 yield self.sample(starts, derive_seed(seed, round_number, block))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _accumulate_rows(indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """Item `entry + node` is the weight before `entry` in the row of `node`.
 
@@ -81,7 +81,7 @@ def _accumulate_rows(indptr: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return cumulative
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _extend_walks(
     indptr: np.ndarray,
     indices: np.ndarray,

@@ -10,9 +10,10 @@ import numpy as np
 from numba import njit
 
 from wsne_dgl.methods.ergm.terms import Kind, Model
+from wsne_dgl.utils.jit import kernel
 
 # No kernel allocates. Without reference counts on the arrays that they hand to each other, they run 4× faster.
-kernel = njit(cache=True, nogil=True, _nrt=False, forceinline=True, error_model="numpy")  # type: ignore[call-overload]
+_kernel = kernel(_nrt=False, forceinline=True, error_model="numpy")
 
 SHORT_ROW = 32  # reading all of one beats the mispredicted branches of a search
 NO_LIMIT = 2**62
@@ -54,7 +55,7 @@ class Network(NamedTuple):
         return self.edges[: self.n_edges[0]].copy()
 
 
-@kernel
+@_kernel
 def _locate(network: Network, row: int, node: int) -> int:
     """The place in `neighbors` where `node` is, or would go, in a row."""
     low, high = network.starts[row], network.starts[row] + network.degrees[row]
@@ -67,13 +68,13 @@ def _locate(network: Network, row: int, node: int) -> int:
     return low
 
 
-@kernel
+@_kernel
 def _lists(network: Network, row: int, node: int) -> bool:
     place = _locate(network, row, node)
     return place < network.starts[row] + network.degrees[row] and network.neighbors[place] == node
 
 
-@kernel
+@_kernel
 def _add(network: Network, i: int, j: int) -> None:
     slot = network.n_edges[0]
     network.edges[slot, 0], network.edges[slot, 1] = i, j
@@ -86,7 +87,7 @@ def _add(network: Network, i: int, j: int) -> None:
         network.degrees[row] += 1
 
 
-@kernel
+@_kernel
 def _remove(network: Network, i: int, j: int) -> None:
     # The last edge of the list moves into the gap.
     slot = network.slots[_locate(network, i, j)]
@@ -105,7 +106,7 @@ def _row(network: Network, row: int) -> np.ndarray:
     return network.neighbors[network.starts[row] : network.starts[row] + network.degrees[row]]
 
 
-@kernel
+@_kernel
 def _count_shared(network: Network, a: int, b: int, enough: int = NO_LIMIT) -> int:
     """How many nodes two rows both list, or at least `enough`. Searching the longer row keeps hubs cheap."""
     if network.degrees[a] > network.degrees[b]:
@@ -123,7 +124,7 @@ def _count_shared(network: Network, a: int, b: int, enough: int = NO_LIMIT) -> i
     return count
 
 
-@kernel
+@_kernel
 def _gwesp_change(network: Network, i: int, j: int, present: bool, ratio: float) -> float:
     """An edge's partner number s + 1 is worth ratioˢ. A partner of a→b is a node k with a→k→b."""
     inward = network.inward
@@ -142,7 +143,7 @@ def _gwesp_change(network: Network, i: int, j: int, present: bool, ratio: float)
     return change
 
 
-@kernel
+@_kernel
 def _triangle_change(network: Network, i: int, j: int) -> int:
     inward = network.inward
     count = _count_shared(network, i, inward + j)
@@ -152,7 +153,7 @@ def _triangle_change(network: Network, i: int, j: int) -> int:
     return count
 
 
-@kernel
+@_kernel
 def _choose(n: int, k: int) -> float:
     ways = 1.0
     for taken in range(k):
@@ -160,7 +161,7 @@ def _choose(n: int, k: int) -> float:
     return ways
 
 
-@kernel
+@_kernel
 def _change(network: Network, model: Model, i: int, j: int, present: bool, out: np.ndarray) -> None:
     """Write each statistic with the edge i→j, less the same statistic without it."""
     for column in range(len(out)):
@@ -184,13 +185,13 @@ def _change(network: Network, model: Model, i: int, j: int, present: bool, out: 
             out[column] = _gwesp_change(network, i, j, present, parameter)
 
 
-@kernel
+@_kernel
 def add_edges(network: Network, edges: np.ndarray) -> None:
     for row in range(len(edges)):
         _add(network, edges[row, 0], edges[row, 1])
 
 
-@kernel
+@_kernel
 def _scan(network: Network, model: Model, pairs: np.ndarray, add: bool, present: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(pairs)):
         i, j = pairs[row, 0], pairs[row, 1]
@@ -215,7 +216,7 @@ def graph_statistics(model: Model, edges: np.ndarray, directed: bool) -> np.ndar
     return change_statistics(empty, model, edges, add=True)[1].sum(axis=0)
 
 
-@kernel
+@_kernel
 def _count_partners(network: Network, pairs: np.ndarray, out: np.ndarray) -> None:
     for row in range(len(pairs)):
         out[row] = _count_shared(network, pairs[row, 0], network.inward + pairs[row, 1])
@@ -228,12 +229,12 @@ def shared_partners(network: Network, pairs: np.ndarray) -> np.ndarray:
     return counts
 
 
-@kernel
+@_kernel
 def _below(rng: np.random.Generator, count: int) -> int:
     return int(rng.random() * count)
 
 
-@kernel
+@_kernel
 def _propose(network: Network, rng: np.random.Generator) -> tuple[int, int, float]:
     """A pair to toggle, and the odds of proposing the way back. A self pair means staying put.
 
@@ -259,12 +260,12 @@ def _propose(network: Network, rng: np.random.Generator) -> tuple[int, int, floa
     return 0, 0, 0.0
 
 
-@kernel
+@_kernel
 def _is_full(network: Network, row: int) -> bool:
     return network.starts[row] + network.degrees[row] == network.starts[row + 1]
 
 
-@kernel
+@_kernel
 def metropolis(
     network: Network,
     model: Model,

@@ -14,9 +14,9 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numba import njit
 from numpy.lib.stride_tricks import sliding_window_view
 
+from wsne_dgl.utils.jit import kernel
 from wsne_dgl.utils.threads import single_threaded_pool, thread_count, thread_limit
 
 TILE = 24  # centres, and as many negatives
@@ -24,7 +24,7 @@ MIN_STEPS = 700  # steps shrink on a small corpus, so that it still gets this ma
 MAX_TILES_PER_STEP = 512
 MIN_TILES_PER_LANE = 32  # with fewer, waking a thread costs more than it saves
 
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+_kernel = kernel(fastmath=True, error_model="numpy")
 
 
 def train_skip_gram(

@@ -10,9 +10,9 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
-from numba import njit
 
 from wsne_dgl.data.graph import Graph
+from wsne_dgl.utils.jit import kernel
 
 # A base measure, then the aggregates applied to it in turn: ("degree", "mean") is the neighbours' mean degree.
 Recipe: TypeAlias = tuple[str, ...]
@@ -124,7 +124,7 @@ def _links(graph: Graph) -> sp.csr_array:
     return sp.csr_array((np.ones(len(graph.indices)), graph.indices, graph.indptr), shape=(graph.n_nodes,) * 2)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _close_wedges(indptr: np.ndarray, indices: np.ndarray) -> np.ndarray:
     """Edges point towards higher degree, so each triangle is met once, and no row is longer than √(2·edges)."""
     n = len(indptr) - 1
