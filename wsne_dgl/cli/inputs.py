@@ -10,7 +10,9 @@ if TYPE_CHECKING:
 
 
 def add_graph_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("graph", metavar="GRAPH", help="an edge list, .npz, .mtx, GraphML, GML, GEXF or a store")
+    parser.add_argument(
+        "graph", metavar="GRAPH", nargs="?", help="an edge list or graph file; leave out for a table alone"
+    )
     group = parser.add_argument_group("input", "A COLUMN is a name, a number counted from 1, or 'last'.")
     add = group.add_argument
     add("--features", metavar="FILE", help="a node table joined by id, or a matrix in .npy or .npz")

@@ -99,6 +99,12 @@ class Graph:
         edges = matrix.tocoo(copy=False)
         return cls.from_edges(edges.row, edges.col, ids, edges.data, directed=directed)
 
+    @classmethod
+    def without_edges(cls, ids: pd.Index) -> Self:
+        """Nodes alone, as read from a table of records."""
+        check_node_count(len(ids))
+        return cls(np.zeros(len(ids) + 1, np.int32), np.empty(0, np.int32), None, ids)
+
     @property
     def n_nodes(self) -> int:
         return len(self.indptr) - 1

@@ -72,6 +72,7 @@ def as_constraints(
         np.concatenate([part.must for part in parts]),
         np.concatenate([part.weights for part in parts]),
         skipped=sum(part.skipped for part in parts),
+        group_names={node: name for part in parts for node, name in part.group_names.items()},
     )
 
 
@@ -170,6 +171,9 @@ def _from_groups(table: Table, node: int, group: int) -> Constraints:
         _weights(table, 2)[pair_rows].min(axis=1),
         skipped=len(table) - len(rows),
         where=lambda pair: " and ".join(map(table.where, pair_rows[pair])),
+        group_names=dict(
+            zip(members.node.tolist(), table.text(group).take(firsts[members.group]).to_pylist(), strict=True)
+        ),
     )
 
 
@@ -181,7 +185,9 @@ def _in_positions(given: Constraints, ids: pd.Index) -> Constraints:
         raise InputError(f"{where(row)}: expected a positive weight, found {weights[row]:g}")
     for row in np.flatnonzero(~must & (positions[:, 0] == positions[:, 1]))[:1].tolist():
         raise InputError(f"{where(row)}: node {str(ids[positions[row, 0]])!r} cannot be kept apart from itself")
-    return Constraints(positions, must, weights, skipped=given.skipped)
+    named = find(ids, list(given.group_names)).tolist() if given.group_names else []
+    group_names = {node: name for node, name in zip(named, given.group_names.values(), strict=True) if node >= 0}
+    return Constraints(positions, must, weights, skipped=given.skipped, group_names=group_names)
 
 
 def _locate_rows(ids: pd.Index, pairs: np.ndarray | pd.DataFrame, where: Callable[[int], str]) -> np.ndarray:

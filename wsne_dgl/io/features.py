@@ -12,12 +12,12 @@ from wsne_dgl.data.graph import Graph, Matrix
 from wsne_dgl.data.node_ids import locate
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.arrays import MATRIX_SUFFIXES, as_features, read_matrix
-from wsne_dgl.io.tables.nodes import NodeRows, add_isolated_nodes, attach_table, own_rows, read_node_rows
+from wsne_dgl.io.tables.nodes import NodeRows, add_isolated_nodes, attach_table, own_rows, read_node_rows, read_records
 from wsne_dgl.utils.files import format_suffix, reading
 
 
 def attach_features(
-    graph: Graph,
+    graph: Graph | None,
     features: Any = None,
     *,
     id_column: str | int | None = None,
@@ -28,8 +28,12 @@ def attach_features(
     return finish_graph(*join_features(graph, features, id_column), ignore_columns, encoding)
 
 
-def join_features(graph: Graph, features: Any, id_column: str | int | None = None) -> tuple[Graph, NodeRows | None]:
+def join_features(
+    graph: Graph | None, features: Any, id_column: str | int | None = None
+) -> tuple[Graph, NodeRows | None]:
     """The graph with every node that `features` adds. A matrix is attached; a table is returned, to be encoded."""
+    if graph is None:
+        return _nodes_alone(features, id_column)
     if features is None:
         return graph, None if graph.node_table is None else own_rows(graph.node_table, "the node attributes")
     notes = {name: value for name, value in graph.notes.items() if name not in ("columns", "nodes_without_row")}
@@ -59,11 +63,24 @@ def finish_graph(
         graph = attach_table(graph, rows, ignored, encoding)
     if graph.features is not None and graph.features.shape[0] != graph.n_nodes:
         raise InputError(f"the features have {graph.features.shape[0]:,} rows for {graph.n_nodes:,} nodes")
-    if "components" in graph.notes:
+    if "components" in graph.notes or not graph.n_edges:
         return graph
     isolated = int((np.diff(graph.indptr) == 0).sum()) if not graph.directed else None
     counts = {"directed": graph.directed, "components": graph.count_components(), "isolated_nodes": isolated}
     return replace(graph, notes=graph.notes | counts)
+
+
+def _nodes_alone(features: Any, id_column: str | int | None) -> tuple[Graph, NodeRows | None]:
+    if features is None:
+        raise InputError("give a graph, or a table of records with --features, or both")
+    is_path = isinstance(features, str | os.PathLike)
+    if isinstance(features, pd.DataFrame) and _is_sparse(features):
+        return join_features(Graph.without_edges(features.index), features)
+    if isinstance(features, pd.DataFrame) or (is_path and format_suffix(features) not in MATRIX_SUFFIXES):
+        rows, ids = read_records(features, id_column)
+        return Graph.without_edges(ids), rows
+    matrix = as_features(read_matrix(features) if is_path else features)
+    return replace(Graph.without_edges(pd.RangeIndex(matrix.shape[0])), features=matrix), None
 
 
 def _is_sparse(frame: pd.DataFrame) -> bool:

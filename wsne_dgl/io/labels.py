@@ -24,7 +24,7 @@ UNLABELLED = r"|-1(\.0+)?|(?i:nan)"
 
 
 def read_labelled_graph(
-    path: PathLike,
+    path: PathLike | None,
     features: Any = None,
     labels: PathLike | int | None = None,
     *,
@@ -37,7 +37,7 @@ def read_labelled_graph(
 
     A column that gives the classes is never a feature.
     """
-    graph, rows = join_features(read_graph_file(path, **edge_options), features, id_column)
+    graph, rows = join_features(None if path is None else read_graph_file(path, **edge_options), features, id_column)
     if labels is None:
         return finish_graph(graph, rows, ignore_columns, encoding), None
     source = Path(str(labels))
@@ -48,7 +48,7 @@ def read_labelled_graph(
         graph.notes["columns"][rows.table.names[place]] = "labels, for scoring only"
         return graph, _column_codes(rows, place, graph.n_nodes)
     graph = finish_graph(graph, rows, ignore_columns, encoding)
-    if not source.exists() and format_suffix(path) == ".npz" and not source.suffix:
+    if not source.exists() and path is not None and format_suffix(path) == ".npz" and not source.suffix:
         with reading(path, "labels"):
             return graph, _array_codes(Archive(path)[str(labels)], graph.n_nodes)
     if not source.exists():

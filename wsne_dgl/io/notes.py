@@ -21,7 +21,7 @@ DOUBTFUL_IDS = {
     "ids_alike": "these ids look alike, and are separate nodes",
     "ids_among_numbers": "most ids are whole numbers, but these too are nodes",
 }
-FEATURE_KINDS = {"number": "numbers", "count": "counts", "category": "categories", "text": "text"}
+FEATURE_KINDS = {"number": "numbers", "count": "counts", "category": "categories", "text": "text", "vector": "vectors"}
 CLASS_NAMES = ("class", "label", "labels", "target", "y", "group", "cluster", "community", "modularity_class")
 
 

@@ -29,6 +29,8 @@ def as_graph(
         directed: keep the direction of edges. A Graph or NetworkX graph that has none stays undirected.
         encoding: the `encoding` of an earlier graph, to turn this node table into the same features.
     """
+    if graph is None:
+        return attach_features(None, features, encoding=encoding)
     if isinstance(graph, Graph):
         graph = graph if directed else undirected(graph)
         if features is None and (graph.node_table is None or encoding in (None, graph.encoding)):

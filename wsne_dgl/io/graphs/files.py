@@ -19,7 +19,7 @@ from wsne_dgl.utils.files import PathLike, format_suffix, reading
 
 
 def read_graph(
-    path: PathLike,
+    path: PathLike | None,
     features: Any = None,
     *,
     directed: bool = False,
@@ -46,7 +46,7 @@ def read_graph(
         encoding: the `encoding` of an earlier graph, to turn this node table into the same features.
     """
     columns = {"source_column": source_column, "target_column": target_column, "weight_column": weight_column}
-    graph = read_graph_file(path, directed=directed, header=header, **columns)
+    graph = None if path is None else read_graph_file(path, directed=directed, header=header, **columns)
     return attach_features(graph, features, id_column=id_column, ignore_columns=ignore_columns, encoding=encoding)
 
 

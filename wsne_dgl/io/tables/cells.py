@@ -45,6 +45,15 @@ def as_weights(table: Table, place: int, *, default: float = np.nan, zero_allowe
 def as_typed(table: Table, place: int) -> np.ndarray | pd.api.extensions.ExtensionArray:
     """A column as numbers, booleans, dates or text, with empty cells missing."""
     column = table.columns[place]
+    if (
+        is_text(column)
+        and pc.all(matches(column[:100], r"\[[-+\d\s.,eE]+\]|")).as_py()
+        and pc.any(pc.starts_with(column[:100], "[")).as_py()
+    ):
+        inner = pc.utf8_trim(pc.if_else(pc.equal(column, ""), None, column), "[] ")
+        column = pc.split_pattern_regex(inner, r"[,\s]+")
+    if pa.types.is_nested(column.type):
+        return column.cast(pa.large_list(pa.float32())).to_pandas().to_numpy()
     if pa.types.is_dictionary(column.type):  # declared categorical, even if its values are numbers
         return as_words(table, place)
     if pa.types.is_boolean(column.type):

@@ -14,8 +14,9 @@ import scipy.sparse as sp
 from wsne_dgl.data.graph import Matrix
 from wsne_dgl.io.tables.cells import FEW_VALUES
 from wsne_dgl.io.tables.reading import name_key
+from wsne_dgl.io.tables.vectors import vector_matrix
 
-KINDS = ("number", "count", "category", "text")
+KINDS = ("number", "count", "category", "text", "vector")
 BAGS = ("count", "text")
 MIN_COUNT_COLUMNS = 16
 MAX_CATEGORIES = 10_000
@@ -30,6 +31,8 @@ def fit_encoding(frame: pd.DataFrame) -> dict[str, Any]:
     for name, values in frame.items():
         if name in counts:
             column = {"kind": "count"}
+        elif values.dtype == object:
+            column = {"kind": "vector", "mean": np.nanmean(vector_matrix(values), axis=0).tolist()}
         else:
             column = _fit_numbers(name, numbers[name]) if name in numbers else _fit_words(name, values)
         if column:
@@ -134,7 +137,11 @@ def _blocks(frame: pd.DataFrame, columns: list[dict[str, Any]]) -> dict[str, Any
         chosen = [column for column in columns if column["kind"] == kind]
         if not chosen:
             continue
-        if kind in ("number", "count"):
+        if kind == "vector":
+            vectors = np.hstack([vector_matrix(frame[column["name"]]) for column in chosen])
+            mean = np.concatenate([column["mean"] for column in chosen], dtype=np.float32)
+            blocks[kind] = np.where(np.isnan(vectors), mean, vectors)
+        elif kind in ("number", "count"):
             values = (_numbers(frame[column["name"]]) for column in chosen)
             blocks[kind] = _counts(values, len(frame)) if kind == "count" else _standardised(values, chosen)
         else:
@@ -183,4 +190,6 @@ def _feature_names(column: dict[str, Any]) -> list[str]:
         return [f"{column['name']} = {category}" for category in column["categories"]]
     if column["kind"] == "text":
         return [f"{column['name']}: {word}" for word in column["words"]]
+    if column["kind"] == "vector":
+        return [f"{column['name']}[{place}]" for place in range(len(column["mean"]))]
     return [column["name"]]

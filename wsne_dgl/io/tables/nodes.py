@@ -73,6 +73,20 @@ def read_node_rows(
     return NodeRows(table, nodes), listed.filter(new)
 
 
+def read_records(source: PathLike | pd.DataFrame, id_column: str | int | None = None) -> tuple[NodeRows, pd.Index]:
+    """A table that comes with no graph, and its ids: those of its id column, or else its row numbers from 0."""
+    table = read_user_table(source, lambda cells: False, lambda grid, words_above: words_above is not False)
+    place = table.named(ID_NAMES[:-1]) if id_column is None else table.select(id_column)
+    if place is None:
+        ids = source.index if isinstance(source, pd.DataFrame) else pd.RangeIndex(len(table))
+    else:
+        ids = as_index(integers_if_possible(table.node_ids(place)))
+        if ids.has_duplicates:
+            table.refuse(ids.duplicated(), place, "each node once", " again")
+        table.notes["id_column"] = table.names[place]
+    return NodeRows(table, np.arange(len(table))), ids
+
+
 def add_isolated_nodes(graph: Graph, new_ids: Column) -> Graph:
     if not len(new_ids):
         return graph

@@ -128,9 +128,17 @@ def read_user_table(
 def from_frame(frame: pd.DataFrame, source: str) -> Table:
     columns = []
     for _, values in frame.items():
+        if _holds_vectors(values):
+            columns.append(pa.array(values, from_pandas=True))
+            continue
         column = to_arrow(np.asarray(values) if isinstance(values.dtype, pd.SparseDtype) else values)
         columns.append(column.dictionary_encode() if isinstance(values.dtype, pd.CategoricalDtype) else column)
     return Table(source, [str(name) for name in frame.columns], columns, lambda row: f"{source}, row {row + 1}")
+
+
+def _holds_vectors(values: pd.Series) -> bool:
+    first = values.dropna()[:1].tolist() if values.dtype.kind == "O" else []
+    return bool(first) and isinstance(first[0], list | np.ndarray) and np.asarray(first[0]).dtype.kind in "biuf"
 
 
 def _read_workbook(path: PathLike, is_header: Callable[[list[str]], bool]) -> Grid:
