@@ -63,7 +63,7 @@ def test_a_run_folder_holds_the_documented_files(fitted, planted, tmp_path):
     np.testing.assert_allclose(clusters, np.c_[fitted.node_ids_, fitted.labels_, fitted.confidence_], atol=1e-4)
     np.testing.assert_array_equal(np.load(tmp_path / "embeddings.npy"), fitted.embedding_, strict=True)
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "constraints.csv"), fitted.constraints_, check_dtype=False)
-    facts = {"format_version": 1, "nodes": 1200, "edges": planted.graph.n_edges, "clusters": 4}
+    facts = {"format_version": 2, "nodes": 1200, "edges": planted.graph.n_edges, "clusters": 4}
     assert facts.items() <= summary.items() and summary["settings"] and summary["seconds"]
 
 
@@ -138,8 +138,8 @@ def test_a_file_from_another_run_of_the_same_size_is_refused(run, tmp_path, name
 
 
 def test_a_later_format_is_refused_by_its_number(run):
-    (run / "summary.json").write_text('{"format_version": 2}')
-    with pytest.raises(InputError, match="format version 2"):
+    (run / "summary.json").write_text('{"format_version": 3}')
+    with pytest.raises(InputError, match="format version 3"):
         load(run)
 
 

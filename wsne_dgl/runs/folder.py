@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.saved_ids import load_ids, save_ids
 from wsne_dgl.io.tables.writing import write_table
+from wsne_dgl.runs.context import NodeContext
 from wsne_dgl.runs.run import Run
 from wsne_dgl.utils.archive import read_archive, rebuild, write_archive
 from wsne_dgl.utils.atomic import atomic_folder
@@ -19,10 +21,10 @@ from wsne_dgl.utils.checksums import array_checksums
 from wsne_dgl.utils.files import reading
 from wsne_dgl.utils.mapping import map_array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUMMARY, MODEL, IDS, EMBEDDINGS = "summary.json", "model.npz", "ids.parquet", "embeddings.npy"
-CHECKPOINT, REPORT = "wsne-checkpoint", "report.html"
-OWN_FILES = {SUMMARY, MODEL, IDS, EMBEDDINGS, CHECKPOINT, REPORT, "clusters.csv", "constraints.csv"}
+NODES, CHECKPOINT, REPORT = "nodes.arrow", "wsne-checkpoint", "report.html"
+OWN_FILES = {SUMMARY, MODEL, IDS, EMBEDDINGS, NODES, CHECKPOINT, REPORT, "clusters.csv", "constraints.csv"}
 
 
 def is_run(folder: Path) -> bool:
@@ -48,17 +50,20 @@ def _is_empty_or_unfinished(folder: Path) -> bool:
 def write_run(run: Run, folder: Path) -> None:
     """Replace the folder whole or not at all. Files that the user keeps in it stay."""
     check_destination(folder)
-    summary = {"format_version": FORMAT_VERSION} | run.summary
+    summary = run.summary | {"format_version": FORMAT_VERSION}
     given = run.constraints
     contents = vars(run) | {
         "constraints": {"pairs": given.pairs, "must": given.must, "weights": given.weights},
         "summary": summary,
         "embedding": [run.embedding.shape, array_checksums(run.embedding)],
+        "context": run.context.checksums if run.context else None,
     }
     with atomic_folder(folder) as staging:
         save_ids(run.ids, staging / IDS)
         write_archive(staging / MODEL, contents | {"ids": zlib.crc32((staging / IDS).read_bytes())})
         np.save(staging / EMBEDDINGS, run.embedding)
+        if run.context:
+            (staging / NODES).write_bytes(run.context.data)
         write_table(run.cluster_table(), staging / "clusters.csv")
         write_table(run.constraint_table(), staging / "constraints.csv")
         (staging / SUMMARY).write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
@@ -79,8 +84,8 @@ def read_summary(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is {state}")
     with reading(folder / SUMMARY, "a run's summary"):
         summary = json.loads((folder / SUMMARY).read_bytes())
-        if (version := summary["format_version"]) != FORMAT_VERSION:
-            raise InputError(f"the run has format version {version}, and this release reads {FORMAT_VERSION}")
+        if (version := summary["format_version"]) not in range(1, FORMAT_VERSION + 1):
+            raise InputError(f"the run has format version {version}, and this release reads up to {FORMAT_VERSION}")
     return summary
 
 
@@ -97,4 +102,12 @@ def read_run(folder: Path) -> Run:
             raise InputError("it was damaged or changed after the run")
     if zlib.crc32((folder / IDS).read_bytes()) != contents["ids"]:
         raise InputError(f"{folder / IDS} is damaged or belongs to another run")
-    return rebuild(Run, contents | {"ids": load_ids(folder / IDS), "embedding": embedding})
+    context = _map_context(folder / NODES, contents["context"]) if contents.get("context") else None
+    return rebuild(Run, contents | {"ids": load_ids(folder / IDS), "embedding": embedding, "context": context})
+
+
+def _map_context(path: Path, checksums: list[int]) -> NodeContext:
+    if not path.is_file():
+        raise InputError(f"{path} is missing")
+    with reading(path, "a run's nodes"), pa.memory_map(os.fspath(path)) as file:
+        return NodeContext(file.read_buffer(), checksums)

@@ -1,6 +1,7 @@
 """Getting a run folder ready for a fit that starts or goes on in it."""
 
 import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,10 @@ def prepare_folder(run_folder: Path, identity: dict[str, Any], resume: bool) -> 
     checkpoints = Checkpoints(run_folder / CHECKPOINT)
     started = checkpoints.read("identity") if resume else None
     finished = resume and not started and is_run(run_folder)
-    if earlier := read_summary(run_folder) if finished else started:
+    earlier = read_summary(run_folder) if finished else started
+    if earlier and earlier["format_version"] != FORMAT_VERSION:
+        print(f"{run_folder} was started by another release of wsne, so the fit starts afresh", file=sys.stderr)
+    elif earlier:
         if different := [name for name in identity if earlier.get("identity", {}).get(name) != identity[name]]:
             raise InputError(f"cannot resume {run_folder}: it was started with other {' and '.join(different)}")
         return finished

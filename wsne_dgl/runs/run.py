@@ -15,6 +15,7 @@ from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.errors import InputError
 from wsne_dgl.pairs.classifier import PairClassifier
+from wsne_dgl.runs.context import NodeContext
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Model:
     head: ClusterHead
     classifier: PairClassifier
     prior: float  # the share of must-links that pair probabilities assume unless told otherwise
+    numbers: np.ndarray | None = None  # what the user calls each of the head's clusters, where a refit kept old numbers
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Run:
     curves: dict[str, np.ndarray]
     telling_features: list[list[str]] = field(default_factory=list)  # for each cluster
     summary: dict[str, Any] = field(default_factory=dict)
+    context: NodeContext | None = None  # None in a run of format 1
+    names: list[str] = field(default_factory=list)  # for each cluster, "" if it has none; empty if none has
 
     @property
     def satisfied(self) -> np.ndarray:

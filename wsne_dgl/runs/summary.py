@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from wsne_dgl.constraints.contradictions import contradicted, explain
 from wsne_dgl.data.graph import Graph
+from wsne_dgl.runs.context import NodeContext
 from wsne_dgl.runs.run import Run
 
 # Each chain is a search over all the constraints, so a large set explains only its most suspicious.
@@ -26,7 +27,8 @@ def described(run: Run, graph: Graph, facts: dict[str, Any]) -> Run:
         "constraints": _constraint_facts(run),
         "input": graph.notes,
     }
-    return replace(run, summary=summary | facts, telling_features=_telling_features(graph, run.labels))
+    telling = _telling_features(graph, run.labels)
+    return replace(run, summary=summary | facts, telling_features=telling, context=NodeContext.of(graph))
 
 
 def _constraint_facts(run: Run) -> dict[str, Any]:
