@@ -4,6 +4,7 @@ from .errors import InputError as InputError
 from .errors import TrainingError as TrainingError
 from .estimator import WSNE as WSNE
 from .estimator import load as load
+from .interview.session import Interview as Interview
 from .io.constraints import read_constraints as read_constraints
 from .io.graphs.files import read_graph as read_graph
 from .methods.autoencoders import ARVGA as ARVGA

@@ -1,9 +1,9 @@
 """Belief propagation: each item's cluster probabilities, given its own evidence and the pairs that it is in."""
 
 import numpy as np
-from numba import njit
 
 from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.utils.jit import kernel
 
 SWEEPS = 4
 
@@ -20,7 +20,7 @@ def propagate_beliefs(candidates: np.ndarray, logits: np.ndarray, links: Constra
     return beliefs
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _sweep(candidates: np.ndarray, beliefs: np.ndarray, pairs: np.ndarray, must: np.ndarray, slack: np.ndarray) -> None:
     width = beliefs.shape[1]
     messages = np.zeros((len(pairs), 2, width), np.float32)

@@ -6,9 +6,9 @@ score. With two clusters the greedy pass is exact. When no colouring is found, t
 
 import numpy as np
 import scipy.sparse as sp
-from numba import njit
 
 from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.utils.jit import kernel
 
 MASK_BITS = 62
 MAX_CHAIN = 64
@@ -47,7 +47,7 @@ def fewest_clusters(links: Constraints, n_groups: int) -> int:
     return next((count + 1 for count in range(enough - 1, 0, -1) if not suffices(count)), 1)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _best_cluster(graph: tuple, options: tuple, labels: np.ndarray, group: int, load: np.ndarray, avoid: int) -> int:
     """The cluster of least conflict, and then of best score. Leaves each cluster's conflict weight in `load`."""
     indptr, indices, weights = graph
@@ -66,7 +66,7 @@ def _best_cluster(graph: tuple, options: tuple, labels: np.ndarray, group: int, 
     return best
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _greedy(graph: tuple, options: tuple, order: np.ndarray, n_clusters: int) -> np.ndarray:
     """The surest groups choose first, but a group with one cluster left chooses at once."""
     indptr, indices, _ = graph
@@ -87,7 +87,7 @@ def _greedy(graph: tuple, options: tuple, order: np.ndarray, n_clusters: int) ->
     return labels
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _walk(
     graph: tuple, options: tuple, labels: np.ndarray, dead_ends: np.ndarray, n_clusters: int, rng: np.random.Generator
 ) -> None:
@@ -127,7 +127,7 @@ def _walk(
         labels[group] = old
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _score(options: tuple, group: int, cluster: int) -> float:
     candidates, scores = options
     for place in range(candidates.shape[1]):
@@ -136,7 +136,7 @@ def _score(options: tuple, group: int, cluster: int) -> float:
     return 2 * scores[group, -1] - scores[group, 0]
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _swap_chains(graph: tuple, options: tuple, labels: np.ndarray) -> None:
     """Swap two clusters along a connected run of their groups (a Kempe chain), which adds no conflict."""
     indptr, indices, _ = graph
