@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def add_constraint_arguments(parser: ArgumentParser, clusters_help: str) -> None:
     add = parser.add_argument
-    add("--constraints", metavar="FILE", action="append", help="source,target,link or node,group; may be repeated")
+    add("--constraints", metavar="FILE", nargs="+", action="extend", help="files of source,target,link or node,group")
     add("--clusters", type=int, metavar="K", help=clusters_help)
     add("--seed", type=int, default=0, help="(default: 0)")
 
