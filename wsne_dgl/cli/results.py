@@ -51,7 +51,19 @@ def describe_summary(summary: dict[str, Any]) -> list[str]:
     seconds, facts = sum(summary["seconds"].values()), summary["constraints"]
     lines = ["{nodes:,} nodes and {edges:,} edges in {clusters:,} clusters".format(**summary) + f" ({seconds:.1f} s)"]
     lines += [f"  {note}" for note in describe_notes(summary["input"])]
-    lines.append("{satisfied:,} of {given:,} constraints hold".format(**facts) if facts["given"] else "No constraints")
+    lines += describe_constraints(facts)
+    if len(facts["broken"]) > SHOWN_BROKEN:
+        lines.append("  constraints.csv and summary.json have the rest")
+    if summary["pair_auc_estimate"] is not None:
+        lines.append(f"Pair AUC on held-out constraints: {summary['pair_auc_estimate']:.3f}")
+    if "scores" in summary:
+        lines.append(describe_scores(summary["scores"]))
+    return lines
+
+
+def describe_constraints(facts: dict[str, Any]) -> list[str]:
+    """How many judgements hold, and the first few that do not."""
+    lines = ["{satisfied:,} of {given:,} constraints hold".format(**facts) if facts["given"] else "No constraints"]
     if facts["blank_answers"]:
         lines.append(f"  rows skipped for a blank answer: {facts['blank_answers']:,}")
     if facts["contradictions"]:
@@ -59,12 +71,6 @@ def describe_summary(summary: dict[str, Any]) -> list[str]:
     for pair in facts["broken"][:SHOWN_BROKEN]:
         reason = f"kept {pair['chain']}" if pair["chain"] else "the graph and the features outweigh it"
         lines.append("  broken: {source} {link} link {target}; ".format(**pair) + reason)
-    if len(facts["broken"]) > SHOWN_BROKEN:
-        lines.append("  constraints.csv and summary.json have the rest")
-    if summary["pair_auc_estimate"] is not None:
-        lines.append(f"Pair AUC on held-out constraints: {summary['pair_auc_estimate']:.3f}")
-    if "scores" in summary:
-        lines.append(describe_scores(summary["scores"]))
     return lines
 
 

@@ -5,9 +5,11 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 
 from wsne_dgl.constraints.contradictions import contradicted, explain
+from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.runs.context import NodeContext
 from wsne_dgl.runs.run import Run
@@ -24,18 +26,18 @@ def described(run: Run, graph: Graph, facts: dict[str, Any]) -> Run:
         "nodes": graph.n_nodes,
         "edges": graph.n_edges,
         "clusters": int(np.count_nonzero(np.bincount(run.labels))),
-        "constraints": _constraint_facts(run),
+        "constraints": constraint_facts(run.constraints, run.satisfied, run.suspicion, run.ids),
         "input": graph.notes,
     }
     telling = _telling_features(graph, run.labels)
     return replace(run, summary=summary | facts, telling_features=telling, context=NodeContext.of(graph))
 
 
-def _constraint_facts(run: Run) -> dict[str, Any]:
-    given, kept = run.constraints, run.satisfied
+def constraint_facts(given: Constraints, kept: np.ndarray, suspicion: np.ndarray, ids: pd.Index) -> dict[str, Any]:
+    """How many judgements hold, and the broken ones with their chains, most suspicious first."""
     broken = np.flatnonzero(~kept)
     shown = min(MAX_CHAINS, 5 + CHAIN_BUDGET // max(1, len(given)))
-    broken = broken[np.argsort(-run.suspicion[broken], kind="stable")[:shown]]
+    broken = broken[np.argsort(-suspicion[broken], kind="stable")[:shown]]
     return {
         "given": len(given),
         "must_links": int(given.must.sum()),
@@ -44,12 +46,12 @@ def _constraint_facts(run: Run) -> dict[str, Any]:
         "blank_answers": given.skipped,
         "broken": [
             {
-                "source": str(run.ids[given.pairs[row, 0]]),
-                "target": str(run.ids[given.pairs[row, 1]]),
+                "source": str(ids[given.pairs[row, 0]]),
+                "target": str(ids[given.pairs[row, 1]]),
                 "link": "must" if given.must[row] else "cannot",
                 "chain": chain,
             }
-            for row, chain in zip(broken, explain(given, kept, broken, run.ids), strict=True)
+            for row, chain in zip(broken, explain(given, kept, broken, ids), strict=True)
         ],
     }
 
