@@ -110,4 +110,4 @@ def test_a_damaged_store_is_right_or_refused(folder, edges_of, damage, name):
     if graph := attempt(read_graph, store):
         whole = read_graph(STORE)
         assert name == "store.json"
-        assert (edges_of(graph), graph.encoding, graph.notes) == (edges_of(whole), whole.encoding, whole.notes)
+        assert (edges_of(graph), graph.recipe, graph.notes) == (edges_of(whole), whole.recipe, whole.notes)

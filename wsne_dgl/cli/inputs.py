@@ -26,12 +26,12 @@ def add_graph_arguments(parser: ArgumentParser) -> None:
 
 
 def load_graph(
-    args: Namespace, *, directed: bool = False, encoding: dict[str, Any] | None = None
+    args: Namespace, *, directed: bool = False, recipe: dict[str, Any] | None = None, encoding: Any = None
 ) -> "tuple[Graph, np.ndarray | None]":
     """The graph, and its labels if `--labels` was given."""
     from wsne_dgl.io.labels import read_labelled_graph
 
     options = {name: getattr(args, name) for name in ("id_column", "source_column", "target_column", "weight_column")}
-    options |= {"header": args.header, "directed": directed, "encoding": encoding}
+    options |= {"header": args.header, "directed": directed, "recipe": recipe or encoding}
     ignored = [name for names in args.ignore_columns for name in names.split(",") if name]
     return read_labelled_graph(args.graph, args.features, args.labels, ignore_columns=ignored, **options)

@@ -32,8 +32,9 @@ class Graph:
     directed: bool = False
     feature_names: list[str] | None = None
     node_table: pd.DataFrame | None = None  # the columns behind `features`, when they came from a table
-    encoding: dict[str, Any] | None = None  # how the table became `features`, as JSON values
+    recipe: dict[str, Any] | None = None  # how the table became `features`, as JSON values
     notes: dict[str, Any] = field(default_factory=dict)  # what reading did to the input, as JSON values
+    ignored_table: pd.DataFrame | None = None  # the columns that were left out, as text, only for showing
 
     @classmethod
     def from_edges(
@@ -104,6 +105,10 @@ class Graph:
         """Nodes alone, as read from a table of records."""
         check_node_count(len(ids))
         return cls(np.zeros(len(ids) + 1, np.int32), np.empty(0, np.int32), None, ids)
+
+    @property
+    def encoding(self) -> dict[str, Any] | None:
+        return self.recipe
 
     @property
     def n_nodes(self) -> int:

@@ -135,7 +135,7 @@ def _from_answers(table: Table) -> Constraints:
     if name_key(table.names[link]).startswith(("cannot", "differ")):
         raise InputError(f"{table.source}: a yes in {table.names[link]!r} would be read as must: use a link column")
     answers = table.text(link)
-    must, cannot, blank = (np.asarray(matches(answers, pattern)) for pattern in (MUST, CANNOT, ""))
+    must, cannot, blank = (np.asarray(matches(answers, pattern)) for pattern in (MUST, CANNOT, "|unsure"))
     if not (must | cannot | blank).all():
         table.refuse(~(must | cannot | blank), link, "must, cannot or a blank")
     zero = pc.starts_with(answers, "0")

@@ -22,10 +22,10 @@ def attach_features(
     *,
     id_column: str | int | None = None,
     ignore_columns: Iterable[str | int] = (),
-    encoding: dict[str, Any] | None = None,
+    recipe: dict[str, Any] | None = None,
 ) -> Graph:
     """Join `features`, or else encode the graph's own node table, and count the components of the result."""
-    return finish_graph(*join_features(graph, features, id_column), ignore_columns, encoding)
+    return finish_graph(*join_features(graph, features, id_column), ignore_columns, recipe)
 
 
 def join_features(
@@ -37,7 +37,7 @@ def join_features(
     if features is None:
         return graph, None if graph.node_table is None else own_rows(graph.node_table, "the node attributes")
     notes = {name: value for name, value in graph.notes.items() if name not in ("columns", "nodes_without_row")}
-    graph = replace(graph, features=None, feature_names=None, node_table=None, encoding=None, notes=notes)
+    graph = replace(graph, features=None, feature_names=None, node_table=None, recipe=None, notes=notes)
     is_path = isinstance(features, str | os.PathLike)
     if isinstance(features, pd.DataFrame) and _is_sparse(features):
         rows_in_order = locate(features.index, graph.ids, "the features' index")
@@ -53,14 +53,14 @@ def join_features(
 
 
 def finish_graph(
-    graph: Graph, rows: NodeRows | None, ignore_columns: Iterable[str | int], encoding: dict[str, Any] | None
+    graph: Graph, rows: NodeRows | None, ignore_columns: Iterable[str | int], recipe: dict[str, Any] | None
 ) -> Graph:
     ignored = [ignore_columns] if isinstance(ignore_columns, str | int) else list(ignore_columns)
     if rows is None and ignored:
         raise InputError(f"there is no node table with a column {ignored[0]!r} to leave out")
-    is_encoded = graph.encoding is not None and encoding in (None, graph.encoding) and not ignored
+    is_encoded = graph.recipe is not None and recipe in (None, graph.recipe) and not ignored
     if rows is not None and not is_encoded:
-        graph = attach_table(graph, rows, ignored, encoding)
+        graph = attach_table(graph, rows, ignored, recipe)
     if graph.features is not None and graph.features.shape[0] != graph.n_nodes:
         raise InputError(f"the features have {graph.features.shape[0]:,} rows for {graph.n_nodes:,} nodes")
     if "components" in graph.notes or not graph.n_edges:

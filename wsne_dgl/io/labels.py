@@ -30,7 +30,7 @@ def read_labelled_graph(
     *,
     id_column: str | int | None = None,
     ignore_columns: Iterable[str | int] = (),
-    encoding: dict[str, Any] | None = None,
+    recipe: dict[str, Any] | None = None,
     **edge_options: Any,
 ) -> tuple[Graph, np.ndarray | None]:
     """`read_graph`, and the classes in `labels`: a file, a column of the node table, or an array of the graph's .npz.
@@ -39,15 +39,15 @@ def read_labelled_graph(
     """
     graph, rows = join_features(None if path is None else read_graph_file(path, **edge_options), features, id_column)
     if labels is None:
-        return finish_graph(graph, rows, ignore_columns, encoding), None
+        return finish_graph(graph, rows, ignore_columns, recipe), None
     source = Path(str(labels))
     is_table = rows is not None and source.is_file() and rows.table.source == str(source)
     if rows is not None and (is_table or str(labels) in rows.table.names or not source.exists()):
         place = _class_column(rows) if is_table else rows.table.select(str(labels))
-        graph = finish_graph(graph, rows, [*ignore_columns, rows.table.names[place]], encoding)
+        graph = finish_graph(graph, rows, [*ignore_columns, rows.table.names[place]], recipe)
         graph.notes["columns"][rows.table.names[place]] = "labels, for scoring only"
         return graph, _column_codes(rows, place, graph.n_nodes)
-    graph = finish_graph(graph, rows, ignore_columns, encoding)
+    graph = finish_graph(graph, rows, ignore_columns, recipe)
     if not source.exists() and path is not None and format_suffix(path) == ".npz" and not source.suffix:
         with reading(path, "labels"):
             return graph, _array_codes(Archive(path)[str(labels)], graph.n_nodes)

@@ -39,7 +39,7 @@ def test_prepare(write, tmp_path, capsys, edges_of):
     stored, direct = read_graph(tmp_path / "store"), read_graph(edges, nodes, ignore_columns=["kind"])
     assert edges_of(stored) == edges_of(direct)
     assert edges_of(read_graph(tmp_path / "store", directed=True)) == {("b", "a"): 1, ("b", "c"): 1}
-    assert (stored.encoding, stored.feature_names) == (direct.encoding, direct.feature_names)
+    assert (stored.recipe, stored.feature_names) == (direct.recipe, direct.feature_names)
     pd.testing.assert_frame_equal(stored.node_table, direct.node_table)
     assert isinstance(stored.features.base, np.memmap)
     np.testing.assert_array_equal(read_graph(tmp_path / "store", ignore_columns=["y"]).features, direct.features[:, :1])

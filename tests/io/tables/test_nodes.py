@@ -44,13 +44,13 @@ def test_a_mixed_table(edges, write):
 def test_an_encoding_gives_a_changed_table_the_same_columns(edges, write):
     before = read_graph(edges, write("nodes.csv", NODES))
     changed = pd.read_csv(write("nodes.csv", NODES + "d,Di,900,Bern,new words,true,2020-01-01\n")).iloc[:, ::-1]
-    after = read_graph(edges, changed.assign(extra=1.5), encoding=json.loads(json.dumps(before.encoding)))
+    after = read_graph(edges, changed.assign(extra=1.5), recipe=json.loads(json.dumps(before.recipe)))
     assert after.feature_names == before.feature_names
     np.testing.assert_array_equal(after.features[[0, 1, 2, 4]], before.features[[0, 1, 2, 4]])
     assert after.features[3, 0] > 10
     assert not after.features[3, 3:].any()
     with pytest.raises(InputError, match="no column 'age'"):
-        read_graph(edges, changed.drop(columns="age"), encoding=before.encoding)
+        read_graph(edges, changed.drop(columns="age"), recipe=before.recipe)
 
 
 def test_counts_stay_sparse_counts():
@@ -120,7 +120,7 @@ def test_ignored_columns_must_exist(edges, write):
 def test_a_label_column_is_nowhere_on_the_graph(edges, write):
     graph, labels = read_labelled_graph(edges, write("nodes.csv", NODES), "City")
     assert labels.tolist() == [1, -1, 0, -1, 0]
-    assert "city" not in f"{graph.node_table.columns} {graph.feature_names} {graph.encoding}"
+    assert "city" not in f"{graph.node_table.columns} {graph.feature_names} {graph.recipe}"
 
 
 def test_labels_from_files(edges, write, tmp_path):

@@ -19,7 +19,12 @@ from wsne_dgl.io.graphs.networks import from_networkx
 
 
 def as_graph(
-    graph: Any, features: Any = None, *, directed: bool = False, encoding: dict[str, Any] | None = None
+    graph: Any,
+    features: Any = None,
+    *,
+    directed: bool = False,
+    recipe: dict[str, Any] | None = None,
+    encoding: Any = None,
 ) -> Graph:
     """Convert without changing the user's objects, whose memory the result may share.
 
@@ -27,13 +32,14 @@ def as_graph(
         graph: a Graph, a path, a DGLGraph, a PyG Data, a NetworkX graph, an adjacency matrix or a DataFrame of edges.
         features: a matrix with rows in node order, a DataFrame joined by id, or a path. They replace the graph's own.
         directed: keep the direction of edges. A Graph or NetworkX graph that has none stays undirected.
-        encoding: the `encoding` of an earlier graph, to turn this node table into the same features.
+        recipe: the `recipe` of an earlier graph, to turn this node table into the same features.
     """
+    recipe = recipe or encoding
     if graph is None:
-        return attach_features(None, features, encoding=encoding)
+        return attach_features(None, features, recipe=recipe)
     if isinstance(graph, Graph):
         graph = graph if directed else undirected(graph)
-        if features is None and (graph.node_table is None or encoding in (None, graph.encoding)):
+        if features is None and (graph.node_table is None or recipe in (None, graph.recipe)):
             return graph
     elif isinstance(graph, str | os.PathLike):
         graph = read_graph_file(graph, directed=directed)
@@ -49,7 +55,7 @@ def as_graph(
         graph = Graph.from_adjacency(as_numpy(graph), directed=directed)
     else:
         raise InputError(f"expected a graph, an adjacency matrix or a path, found {type(graph).__name__}")
-    return attach_features(graph, features, encoding=encoding)
+    return attach_features(graph, features, recipe=recipe)
 
 
 def _from_frame(frame: pd.DataFrame, directed: bool) -> Graph:

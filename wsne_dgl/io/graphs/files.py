@@ -29,7 +29,7 @@ def read_graph(
     header: bool | None = None,
     id_column: str | int | None = None,
     ignore_columns: Iterable[str | int] = (),
-    encoding: dict[str, Any] | None = None,
+    recipe: dict[str, Any] | None = None,
 ) -> Graph:
     """Read a graph in any format of docs/input-formats.md. Its `notes` say what was done to it.
 
@@ -43,11 +43,11 @@ def read_graph(
         header: whether an edge list starts with column names, where that cannot be told.
         id_column: the node table's column of ids.
         ignore_columns: columns of the node table to keep out of the features, such as the class.
-        encoding: the `encoding` of an earlier graph, to turn this node table into the same features.
+        recipe: the `recipe` of an earlier graph, to turn this node table into the same features.
     """
     columns = {"source_column": source_column, "target_column": target_column, "weight_column": weight_column}
     graph = None if path is None else read_graph_file(path, directed=directed, header=header, **columns)
-    return attach_features(graph, features, id_column=id_column, ignore_columns=ignore_columns, encoding=encoding)
+    return attach_features(graph, features, id_column=id_column, ignore_columns=ignore_columns, recipe=recipe)
 
 
 def read_graph_file(path: PathLike, *, directed: bool = False, **edge_options: Any) -> Graph:

@@ -58,7 +58,7 @@ def write_store(graph: Graph, path: PathLike) -> None:
             "directed": graph.directed,
             "feature_columns": None if graph.features is None else graph.features.shape[1],
             "feature_names": graph.feature_names,
-            "encoding": graph.encoding,
+            "encoding": graph.recipe,
             "notes": graph.notes,
             "checksums": {file.name: _checksums(file) for file in sorted(folder.iterdir())},
         }
@@ -92,7 +92,8 @@ def open_store(path: PathLike) -> Graph:
             load_ids(path / "ids.parquet"),
             features,
             node_table=pd.read_parquet(path / "nodes.parquet") if "nodes.parquet" in files else None,
-            **{name: manifest[name] for name in ("directed", "feature_names", "encoding", "notes")},
+            **{name: manifest[name] for name in ("directed", "feature_names", "notes")},
+            recipe=manifest["encoding"],
         )
 
 

@@ -1,4 +1,4 @@
-"""From a node table's typed columns to a feature matrix, by an encoding of plain JSON values that can be reapplied.
+"""From a node table's typed columns to a feature matrix, by an recipe of plain JSON values that can be reapplied.
 
 Columns fall into blocks by kind. A table of one kind keeps its natural scale, so that counts stay counts. In a mixed
 table every block gets a total variance of 1, so that a thousand words do not drown three numbers.
@@ -24,7 +24,7 @@ MAX_WORDS = 50_000
 MAX_DENSE_EXTRA_COLUMNS = 256
 
 
-def fit_encoding(frame: pd.DataFrame) -> dict[str, Any]:
+def fit_recipe(frame: pd.DataFrame) -> dict[str, Any]:
     numbers = {name: _numbers(values) for name, values in frame.items() if values.dtype.kind in "biufM"}
     counts = _count_columns(numbers)
     columns = []
@@ -51,13 +51,13 @@ def fit_encoding(frame: pd.DataFrame) -> dict[str, Any]:
     return {"columns": columns, "scaling": scaling}
 
 
-def encode(frame: pd.DataFrame, encoding: dict[str, Any]) -> tuple[Matrix | None, list[str] | None]:
+def encode(frame: pd.DataFrame, recipe: dict[str, Any]) -> tuple[Matrix | None, list[str] | None]:
     """The features and their names, or None if no column is of use."""
-    blocks = _blocks(frame, encoding["columns"])
+    blocks = _blocks(frame, recipe["columns"])
     if not blocks:
         return None, None
-    names = [name for kind in blocks for c in encoding["columns"] if c["kind"] == kind for name in _feature_names(c)]
-    scaling = encoding["scaling"]
+    names = [name for kind in blocks for c in recipe["columns"] if c["kind"] == kind for name in _feature_names(c)]
+    scaling = recipe["scaling"]
     parts = [_scale(block, scaling[kind]) if scaling else block for kind, block in blocks.items()]
     extra_columns = sum(part.shape[1] for part in parts if sp.issparse(part))
     if extra_columns > MAX_DENSE_EXTRA_COLUMNS or (len(blocks) == 1 and blocks.keys() <= set(BAGS)):
@@ -65,9 +65,9 @@ def encode(frame: pd.DataFrame, encoding: dict[str, Any]) -> tuple[Matrix | None
     return np.hstack([part.toarray() if sp.issparse(part) else part for part in parts], dtype=np.float32), names
 
 
-def describe_encoding(frame: pd.DataFrame, encoding: dict[str, Any]) -> dict[str, str]:
+def describe_recipe(frame: pd.DataFrame, recipe: dict[str, Any]) -> dict[str, str]:
     """How each column is used."""
-    uses = {column["name"]: column["kind"] for column in encoding["columns"]}
+    uses = {column["name"]: column["kind"] for column in recipe["columns"]}
     return {name: uses.get(name, "ignored: names, or nothing that tells nodes apart") for name in frame.columns}
 
 

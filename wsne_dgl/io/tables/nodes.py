@@ -13,7 +13,7 @@ from wsne_dgl.data.graph import Graph
 from wsne_dgl.data.node_ids import find
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.tables.cells import IGNORE_ADVICE, as_numbers, as_typed, as_words
-from wsne_dgl.io.tables.column_features import describe_encoding, encode, fit_encoding
+from wsne_dgl.io.tables.column_features import describe_recipe, encode, fit_recipe
 from wsne_dgl.io.tables.delimited import Grid
 from wsne_dgl.io.tables.reading import Table, from_frame, name_key, read_user_table
 from wsne_dgl.utils.files import PathLike
@@ -105,7 +105,7 @@ def own_rows(frame: pd.DataFrame, source: str) -> NodeRows:
 
 
 def attach_table(
-    graph: Graph, rows: NodeRows, ignore_columns: Iterable[str | int], encoding: dict[str, Any] | None
+    graph: Graph, rows: NodeRows, ignore_columns: Iterable[str | int], recipe: dict[str, Any] | None
 ) -> Graph:
     """The graph with the table's typed columns, and the features that they encode to."""
     table = rows.table
@@ -113,7 +113,7 @@ def attach_table(
     places = [
         p for p in range(len(table.names)) if p not in left_out and table.names[p] != table.notes.get("id_column")
     ]
-    if encoding is None:
+    if recipe is None:
         if len({table.names[place] for place in places}) < len(places):
             raise InputError(f"{table.source}: two columns have the same name")
         left_out |= dict.fromkeys(_drawing_columns(table, places), "ignored: Gephi's drawing")
@@ -122,7 +122,7 @@ def attach_table(
             left_out[places[-1]] = "ignored: it looks like a class (score against it with --labels last)"
             typed.popitem()
     else:
-        fitted = {table.select(column["name"]): column for column in encoding["columns"]}
+        fitted = {table.select(column["name"]): column for column in recipe["columns"]}
         for place in fitted.keys() & left_out.keys():
             raise InputError(
                 f"{table.source}: {table.names[place]!r} cannot be left out, as the model was fitted on it"
@@ -132,12 +132,12 @@ def attach_table(
 
     columns = {name: rows.in_node_order(values, graph.n_nodes) for name, values in typed.items()}
     frame = pd.DataFrame(columns, index=pd.RangeIndex(graph.n_nodes))
-    encoding = encoding or fit_encoding(frame)
-    features, feature_names = encode(frame, encoding)
-    uses = describe_encoding(frame, encoding) | {table.names[place]: why for place, why in left_out.items()}
+    recipe = recipe or fit_recipe(frame)
+    features, feature_names = encode(frame, recipe)
+    uses = describe_recipe(frame, recipe) | {table.names[place]: why for place, why in left_out.items()}
     notes = {"columns": uses, "nodes_without_row": graph.n_nodes - len(rows.nodes)}
     notes |= {f"table_{name}": value for name, value in table.notes.items()}
-    changes = {"feature_names": feature_names, "node_table": frame, "encoding": encoding}
+    changes = {"feature_names": feature_names, "node_table": frame, "recipe": recipe}
     return replace(graph, features=features, notes=graph.notes | notes, **changes)
 
 
