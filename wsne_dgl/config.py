@@ -19,6 +19,7 @@ class Settings:
     topology_optimisation: bool = False
 
     # Encoder
+    user_encoder: str = ""  # the name of what `WSNE(encoder=…)` was given; a run keeps no code
     hidden: tuple[int, ...] = ()
     dim: int = 128
     self_share: float = 0.5
