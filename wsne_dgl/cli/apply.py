@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from wsne_dgl.cli.inputs import add_graph_arguments, load_graph
-from wsne_dgl.cli.results import add_output_arguments, check_outputs, finish
+from wsne_dgl.cli.results import add_output_arguments, check_outputs, write_results
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -18,4 +18,4 @@ def run(args: Namespace) -> None:
     model = load(args.folder).set_params(device=args.device, n_threads=args.threads, verbose=True)
     graph, labels = load_graph(args, encoding=model.run_.model.encoding)
     check_outputs(args, graph)
-    finish(model.apply(graph), graph, labels, args.out, args.export)
+    write_results(model.apply(graph), graph, labels, args)

@@ -2,11 +2,12 @@
 
 from argparse import ArgumentParser, Namespace
 
-from wsne_dgl.cli.results import finish
+from wsne_dgl.cli.results import write_results
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--out", metavar="RUN", default="demo-run", help="the run folder to write (default: demo-run)")
+    parser.set_defaults(show=None, export=None)
 
 
 def run(args: Namespace) -> None:
@@ -17,4 +18,4 @@ def run(args: Namespace) -> None:
     print("A generated graph with 6 planted classes, 100 must-links and 100 cannot-links")
     model = WSNE(n_clusters=6, random_state=0, verbose=True)
     model.fit(graph, constraints=draw_judgements(labels, 100), checkpoint=args.out)
-    finish(model, graph, labels, args.out)
+    write_results(model, graph, labels, args)

@@ -11,9 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from wsne_dgl.data.arrow import as_text, to_arrow
+from wsne_dgl.data.arrow import Column, as_text, to_arrow
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.tables.reading import list_names
 from wsne_dgl.utils.checksums import array_checksums
 
 # Up to 40 MB the graph is kept whole. Past that a node keeps a few neighbours, which cost less than its embedding.
@@ -79,40 +80,61 @@ class NodeContext:
         return pd.DataFrame(columns, index=pd.RangeIndex(len(nodes)))
 
 
-def columns_to_show(graph: Graph, show: Sequence[str] | None) -> list[str]:
-    """The names in `show`, checked against the node table. By default, names and text come before the rest."""
-    table = pd.DataFrame() if graph.node_table is None else graph.node_table
-    if show is not None:
-        for name in show:
-            if name not in table.columns:
-                known = ", ".join(map(repr, table.columns[:20])) or "none"
-                raise InputError(f"cannot show {name!r}: the node table's columns are {known}")
-        return list(dict.fromkeys(show))
+def check_shown(graph: Graph, show: Sequence[str]) -> None:
+    """Refuse a column that the node table does not have."""
+    available = _available_columns(graph)
+    for name in show:
+        if name not in available:
+            known = f"its columns are {list_names(list(available))}" if available else "there is none"
+            raise InputError(f"cannot show {name!r}, which is not in the node table: {known}")
+
+
+def _available_columns(graph: Graph) -> dict[str, pd.Series]:
     uses = graph.notes.get("columns", {})
-    readable = [name for name in table.columns if uses.get(name) not in ("count", "vector")]
-    return sorted(readable, key=lambda name: _reading_order(name, table[name]))[:DEFAULT_COLUMNS]
+    columns = {} if graph.node_table is None else dict(graph.node_table.items())
+    return {name: values for name, values in columns.items() if uses.get(name) != "vector"}
+
+
+def _shown_columns(graph: Graph, show: Sequence[str] | None) -> dict[str, Column]:
+    available = _available_columns(graph)
+    counts = {name for name, use in graph.notes.get("columns", {}).items() if use == "count"}
+    if show is None:
+        readable = [name for name in available if name not in counts]
+        names = sorted(readable, key=lambda name: _reading_order(name, available[name]))[:DEFAULT_COLUMNS]
+    else:
+        names = [name for name in show if name in available]  # a later graph may lack some
+    columns = {name: _as_text(available[name]) for name in names}
+    if show is None and counts:
+        columns.setdefault("words", _words(graph, counts))
+    longest = int(np.clip(COLUMN_CHARACTERS // graph.n_nodes, MIN_CHARACTERS, MAX_CHARACTERS))
+    return {SHOWN + name: pc.utf8_slice_codeunits(text, 0, longest) for name, text in columns.items()}
 
 
 def _reading_order(name: str, values: pd.Series) -> int:
+    """Names and titles, then other text, then categories, then numbers."""
     if not pd.api.types.is_string_dtype(values.dtype):
         return 3
     if name.lower().endswith(("name", "title")) or name.lower() == "label":
         return 0
-    sample = values[:1000].dropna().astype(str)
+    sample = values.iloc[:1000].dropna()
     return 1 if sample.nunique() > len(sample) / 2 else 2
 
 
-def _shown_columns(graph: Graph, show: Sequence[str] | None) -> dict[str, pa.ChunkedArray]:
-    if graph.node_table is None:
-        return {}
-    longest = int(np.clip(COLUMN_CHARACTERS // graph.n_nodes, MIN_CHARACTERS, MAX_CHARACTERS))
-    columns = {}
-    for name in columns_to_show(graph, show):
-        text = as_text(to_arrow(graph.node_table[name])).fill_null("")
-        if graph.node_table[name].dtype.kind == "M":
-            text = pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?Z?$", "")
-        columns[SHOWN + name] = pc.utf8_slice_codeunits(text, 0, longest)
-    return columns
+def _as_text(values: pd.Series) -> Column:
+    text = as_text(to_arrow(values)).fill_null("")
+    if values.dtype.kind == "M":
+        return pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?Z?$", "")
+    return text
+
+
+def _words(graph: Graph, counts: set[str]) -> Column:
+    """A bag of words, which has a column for each, as the names of those that a node has."""
+    names = graph.feature_names or []
+    places = [place for place, name in enumerate(names) if name in counts]
+    present = sp.csr_array(graph.features)[:, places]
+    words = pa.array([names[place] for place in places], pa.large_string()).take(present.indices)
+    rows = pa.LargeListArray.from_arrays(present.indptr.astype(np.int64), words)
+    return pc.binary_join(rows, pa.scalar(", ", pa.large_string()))
 
 
 def _neighbor_columns(graph: Graph) -> dict[str, pa.Array]:

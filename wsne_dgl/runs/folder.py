@@ -1,19 +1,22 @@
-"""Run folders. docs/reference.md lists their files."""
+"""Run folders. docs/run-folders.md lists their files."""
 
 import json
 import os
 import shutil
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.saved_ids import load_ids, save_ids
-from wsne_dgl.io.tables.writing import write_table
+from wsne_dgl.runs.answer_file import ANSWERS
 from wsne_dgl.runs.context import NodeContext
+from wsne_dgl.runs.edits import CLUSTERS, CONSTRAINTS, edited_tables, keep_copy, typed_names, write_tables
+from wsne_dgl.runs.locking import locked
+from wsne_dgl.runs.names import NAMES, read_names, with_names, write_names
 from wsne_dgl.runs.run import Run
 from wsne_dgl.utils.archive import read_archive, rebuild, write_archive
 from wsne_dgl.utils.atomic import atomic_folder
@@ -24,10 +27,19 @@ from wsne_dgl.utils.mapping import map_array
 FORMAT_VERSION = 2
 SUMMARY, MODEL, IDS, EMBEDDINGS = "summary.json", "model.npz", "ids.parquet", "embeddings.npy"
 NODES, CHECKPOINT, REPORT = "nodes.arrow", "wsne-checkpoint", "report.html"
-OWN_FILES = {SUMMARY, MODEL, IDS, EMBEDDINGS, NODES, CHECKPOINT, REPORT, "clusters.csv", "constraints.csv"}
+# What a save replaces.
+OWN_FILES = {SUMMARY, MODEL, IDS, EMBEDDINGS, NODES, CHECKPOINT, REPORT, CLUSTERS, CONSTRAINTS}
+
+
+class Saved(NamedTuple):
+    """The run as it was written, with the folder's names, and the copies made of tables that the user had edited."""
+
+    run: Run
+    copies: list[str]
 
 
 def is_run(folder: Path) -> bool:
+    """Whether the folder holds a finished run."""
     return all((folder / name).is_file() for name in (SUMMARY, MODEL, IDS))
 
 
@@ -44,40 +56,64 @@ def check_destination(folder: Path) -> None:
 
 def _is_empty_or_unfinished(folder: Path) -> bool:
     names = {entry.name for entry in folder.iterdir()}
-    return not names or names & OWN_FILES == {CHECKPOINT}
+    return names <= {ANSWERS, NAMES} or names & OWN_FILES == {CHECKPOINT}
 
 
-def write_run(run: Run, folder: Path) -> None:
-    """Replace the folder whole or not at all. Files that the user keeps in it stay."""
+def write_run(run: Run, folder: Path) -> Saved:
+    """Replace the folder whole or not at all. The user's files, answers, names and edits stay."""
     check_destination(folder)
+    with locked(folder), atomic_folder(folder) as staging:
+        earlier = earlier_run(folder)
+        edited = edited_tables(folder, earlier)
+        typed = typed_names(folder, earlier) if earlier and CLUSTERS in edited else []
+        names = read_names(folder) + typed
+        run = with_names(run, names)
+        _write_files(run, staging)
+        if folder.exists():
+            _copy_other_files(folder, staging)
+        if typed:
+            write_names(names, staging)
+        copies = [keep_copy(folder / name, staging) for name in edited]
+    return Saved(run, copies)
+
+
+def _write_files(run: Run, folder: Path) -> None:
     summary = run.summary | {"format_version": FORMAT_VERSION}
     given = run.constraints
+    save_ids(run.ids, folder / IDS)
+    # What has a file of its own is only vouched for here.
     contents = vars(run) | {
         "constraints": {"pairs": given.pairs, "must": given.must, "weights": given.weights},
         "summary": summary,
+        "ids": zlib.crc32((folder / IDS).read_bytes()),
         "embedding": [run.embedding.shape, array_checksums(run.embedding)],
         "context": run.context.checksums if run.context else None,
     }
-    with atomic_folder(folder) as staging:
-        save_ids(run.ids, staging / IDS)
-        write_archive(staging / MODEL, contents | {"ids": zlib.crc32((staging / IDS).read_bytes())})
-        np.save(staging / EMBEDDINGS, run.embedding)
-        if run.context:
-            (staging / NODES).write_bytes(run.context.data)
-        write_table(run.cluster_table(), staging / "clusters.csv")
-        write_table(run.constraint_table(), staging / "constraints.csv")
-        (staging / SUMMARY).write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
-        if folder.exists():
-            shutil.copytree(
-                folder,
-                staging,
-                symlinks=True,
-                ignore=lambda parent, _: OWN_FILES if parent == os.fspath(folder) else (),
-                dirs_exist_ok=True,
-            )
+    write_archive(folder / MODEL, contents)
+    np.save(folder / EMBEDDINGS, run.embedding)
+    if run.context:
+        (folder / NODES).write_bytes(run.context.data)
+    write_tables(run, folder)
+    (folder / SUMMARY).write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def _copy_other_files(folder: Path, staging: Path) -> None:
+    def own_files(parent: str, names: list[str]) -> set[str]:
+        return OWN_FILES if parent == os.fspath(folder) else set()
+
+    shutil.copytree(folder, staging, symlinks=True, ignore=own_files, dirs_exist_ok=True)
+
+
+def earlier_run(folder: Path) -> Run | None:
+    """The run that a fit into this folder replaces, if there is one and it can be read."""
+    try:
+        return read_run(folder)
+    except InputError:
+        return None
 
 
 def read_summary(folder: Path) -> dict[str, Any]:
+    """summary.json, of a format that this release reads."""
     if not (folder / SUMMARY).is_file():
         unfinished = (folder / CHECKPOINT).is_dir()
         state = "unfinished: fit it with --resume" if unfinished else "not a run folder"
@@ -98,7 +134,8 @@ def read_run(folder: Path) -> Run:
     contents = read_archive(folder / MODEL)
     with reading(folder / EMBEDDINGS, "a run's embedding"):
         embedding = map_array(folder / EMBEDDINGS)
-        if [list(embedding.shape), array_checksums(embedding)] != contents["embedding"] or embedding.dtype != "float32":
+        found = [list(embedding.shape), array_checksums(embedding)]
+        if found != contents["embedding"] or embedding.dtype != "float32":
             raise InputError("it was damaged or changed after the run")
     if zlib.crc32((folder / IDS).read_bytes()) != contents["ids"]:
         raise InputError(f"{folder / IDS} is damaged or belongs to another run")

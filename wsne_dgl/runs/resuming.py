@@ -20,7 +20,9 @@ def prepare_folder(run_folder: Path, identity: dict[str, Any], resume: bool) -> 
     if earlier and earlier["format_version"] != FORMAT_VERSION:
         print(f"{run_folder} was started by another release of wsne, so the fit starts afresh", file=sys.stderr)
     elif earlier:
-        if different := [name for name in identity if earlier.get("identity", {}).get(name) != identity[name]]:
+        earlier_identity = earlier.get("identity", {})
+        different = [name for name in identity if earlier_identity.get(name) != identity[name]]
+        if different:
             raise InputError(f"cannot resume {run_folder}: it was started with other {' and '.join(different)}")
         return finished
     if (run_folder / CHECKPOINT).exists():

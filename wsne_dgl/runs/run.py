@@ -30,6 +30,14 @@ class Model:
     classifier: PairClassifier
     prior: float  # the share of must-links that pair probabilities assume unless told otherwise
     numbers: np.ndarray | None = None  # what the user calls each of the head's clusters, where a refit kept old numbers
+    show: list[str] | None = None  # the columns that show a node, where the user chose them
+
+    def numbered(self, clusters: np.ndarray) -> np.ndarray:
+        """The user's number for each of these clusters of the head."""
+        if self.numbers is None:
+            return clusters
+        renumbered = (clusters >= 0) & (clusters < len(self.numbers))
+        return np.where(renumbered, self.numbers.take(clusters, mode="clip"), clusters).astype(clusters.dtype)
 
 
 @dataclass(frozen=True)
@@ -50,9 +58,16 @@ class Run:
     summary: dict[str, Any] = field(default_factory=dict)
     context: NodeContext | None = None  # None in a run of format 1
     names: list[str] = field(default_factory=list)  # for each cluster, "" if it has none; empty if none has
+    answered: np.ndarray | None = None  # (m, 2) the pairs among `constraints` that came from answers.csv
+
+    @property
+    def names_by_number(self) -> dict[int, str]:
+        """The clusters that have a name."""
+        return {number: name for number, name in enumerate(self.names) if name}
 
     @property
     def satisfied(self) -> np.ndarray:
+        """Whether each constraint holds."""
         return self.constraints.satisfied_by(self.labels)
 
     def pair_probabilities(self, pairs: np.ndarray, prior: float | None = None) -> np.ndarray:
@@ -66,13 +81,20 @@ class Run:
         return probabilities
 
     def cluster_table(self) -> pd.DataFrame:
+        """What clusters.csv holds. The `name` column is there only if some cluster has one."""
         confidence = self.confidence.astype(np.float64).round(4)
-        return pd.DataFrame({"node": self.ids, "cluster": self.labels, "confidence": confidence})
+        table = pd.DataFrame({"node": self.ids, "cluster": self.labels, "confidence": confidence})
+        if self.names:
+            unnamed = [""] * (self.labels.max() + 1 - len(self.names))
+            table["name"] = pd.Index(self.names + unnamed)[self.labels]
+        return table
 
     def pair_table(self, pairs: np.ndarray, **columns: Any) -> pd.DataFrame:
+        """`source` and `target` ids for (m, 2) node positions, then `columns`."""
         return pd.DataFrame({"source": self.ids[pairs[:, 0]], "target": self.ids[pairs[:, 1]], **columns})
 
     def constraint_table(self) -> pd.DataFrame:
+        """What constraints.csv holds."""
         given = self.constraints
         link = np.where(given.must, "must", "cannot")
         return self.pair_table(

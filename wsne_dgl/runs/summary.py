@@ -1,7 +1,7 @@
 """The facts about a run that people read: summary.json, and the features that mark each cluster."""
 
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,20 @@ import scipy.sparse as sp
 from wsne_dgl.constraints.contradictions import contradicted, explain
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.data.graph import Graph
-from wsne_dgl.runs.context import NodeContext
+from wsne_dgl.runs.context import NodeContext, check_shown
 from wsne_dgl.runs.run import Run
 
 # Each chain is a search over all the constraints, so a large set explains only its most suspicious.
 CHAIN_BUDGET = 5_000_000
 MAX_CHAINS = 1000
+# A sample this large settles the few features that stand out, whatever the size of the graph.
 TELLING_ROWS = 30_000
 TELLING_FEATURES = 5
+MIN_EXCESS = 0.1  # standard deviations: less than this is no mark of a cluster
 
 
 def described(run: Run, graph: Graph, facts: dict[str, Any]) -> Run:
+    """The run with its summary, which ends in `facts`, and with what it keeps of the graph."""
     summary = {
         "nodes": graph.n_nodes,
         "edges": graph.n_edges,
@@ -30,7 +33,16 @@ def described(run: Run, graph: Graph, facts: dict[str, Any]) -> Run:
         "input": graph.notes,
     }
     telling = _telling_features(graph, run.labels)
-    return replace(run, summary=summary | facts, telling_features=telling, context=NodeContext.of(graph))
+    context = NodeContext.of(graph, run.model.show)
+    return replace(run, summary=summary | facts, telling_features=telling, context=context)
+
+
+def showing(run: Run, graph: Graph, columns: Sequence[str] | None) -> Run:
+    """The run with these columns of the node table to show a node by, in place of those that it has."""
+    if columns is None:
+        return run
+    check_shown(graph, columns)
+    return replace(run, model=replace(run.model, show=list(columns)), context=NodeContext.of(graph, columns))
 
 
 def constraint_facts(given: Constraints, kept: np.ndarray, suspicion: np.ndarray, ids: pd.Index) -> dict[str, Any]:
@@ -66,12 +78,16 @@ def _telling_features(graph: Graph, labels: np.ndarray) -> list[list[str]]:
     mean = features.mean(axis=0)
     spread = np.sqrt(np.maximum((features * features).mean(axis=0) - mean**2, 1e-24))
     shares = 1 / np.bincount(labels)[labels]
-    means = sp.csr_array(sp.csr_array((shares, (labels, np.arange(len(nodes)))), (n_clusters, len(nodes))) @ features)
-    telling = []
-    for start, stop in pairwise(means.indptr):
+    averaging = sp.csr_array((shares, (labels, np.arange(len(nodes)))), shape=(n_clusters, len(nodes)))
+    means = sp.csr_array(averaging @ features)
+    varies = spread > 1e-6 * np.abs(mean)  # by more than rounding
+    names = graph.feature_names
+    telling: list[list[str]] = [[] for _ in range(n_clusters)]
+    for cluster in np.flatnonzero(np.bincount(labels) > 1):  # a lone node describes itself
+        start, stop = means.indptr[cluster : cluster + 2]
         columns, values = means.indices[start:stop], means.data[start:stop]
-        excess = (values - mean[columns]) / spread[columns] * (spread[columns] > 1e-6 * np.abs(mean[columns]))
+        excess = np.where(varies[columns], (values - mean[columns]) / spread[columns], 0)
         order = np.argsort(-excess, kind="stable")[:TELLING_FEATURES]
-        best = columns[order[excess[order] > 0.1]]
-        telling.append([graph.feature_names[column] if graph.feature_names else f"column {column}" for column in best])
+        best = columns[order[excess[order] > MIN_EXCESS]]
+        telling[cluster] = [names[column] if names else f"column {column}" for column in best]
     return telling

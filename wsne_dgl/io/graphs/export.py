@@ -1,6 +1,7 @@
 """A graph with its clusters, in a form that Gephi opens."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from wsne_dgl.errors import InputError
 from wsne_dgl.utils.atomic import atomic_file
 from wsne_dgl.utils.files import PathLike
 
-MAX_EXPORT_ITEMS = 5_000_000
+MAX_EXPORT_ITEMS = 5_000_000  # NetworkX and its XML tree hold them all in memory
 NOT_IN_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
@@ -25,18 +26,26 @@ def check_export(graph: Graph, path: PathLike) -> None:
         raise InputError(f"{path}: the graph has {items:,} nodes and edges, and the limit is {MAX_EXPORT_ITEMS:,}")
 
 
-def export_clusters(graph: Graph, clusters: np.ndarray, confidence: np.ndarray, path: PathLike) -> None:
-    """Write GraphML or GEXF, by suffix. Nodes carry their cluster, its confidence and their table's columns."""
+def export_clusters(
+    graph: Graph,
+    clusters: np.ndarray,
+    confidence: np.ndarray,
+    path: PathLike,
+    cluster_names: Mapping[int, str] | None = None,
+) -> None:
+    """Write GraphML or GEXF, by suffix. Nodes carry their cluster, its confidence and name, and their columns."""
     import networkx as nx
 
     check_export(graph, path)
     columns = pd.DataFrame(index=range(graph.n_nodes))
     if graph.node_table is not None:
-        counts = [name for name, use in graph.notes.get("columns", {}).items() if use == "count"]
-        columns = graph.node_table.drop(columns=counts, errors="ignore").reset_index(drop=True)
+        wide = [name for name, use in graph.notes.get("columns", {}).items() if use in ("count", "vector")]
+        columns = graph.node_table.drop(columns=wide, errors="ignore").reset_index(drop=True)
     # NetworkX gives these names a meaning of its own in GEXF.
     columns = columns.rename(columns={name: f"{name}_" for name in ("id", "pid", "start", "end", "viz", "parents")})
     columns = columns.assign(cluster=np.asarray(clusters), confidence=np.round(np.asarray(confidence, np.float64), 6))
+    if cluster_names:
+        columns["cluster_name"] = columns["cluster"].map(cluster_names)
 
     names = [_xml_value(str(name)) for name in graph.ids]
     network = nx.DiGraph() if graph.directed else nx.Graph()
