@@ -16,6 +16,6 @@ def run(args: Namespace) -> None:
     from wsne_dgl.estimator import load
 
     model = load(args.folder).set_params(device=args.device, n_threads=args.threads, verbose=True)
-    graph, labels = load_graph(args, encoding=model.run_.model.encoding)
+    graph, labels = load_graph(args, recipe=model.run_.model.encoding)
     check_outputs(args, graph)
     write_results(model.apply(graph), graph, labels, args)

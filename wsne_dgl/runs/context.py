@@ -91,7 +91,8 @@ def check_shown(graph: Graph, show: Sequence[str]) -> None:
 
 def _available_columns(graph: Graph) -> dict[str, pd.Series]:
     uses = graph.notes.get("columns", {})
-    columns = {} if graph.node_table is None else dict(graph.node_table.items())
+    tables = [table for table in (graph.ignored_table, graph.node_table) if table is not None]
+    columns = {name: values for table in tables for name, values in table.items()}
     return {name: values for name, values in columns.items() if uses.get(name) != "vector"}
 
 
@@ -99,7 +100,9 @@ def _shown_columns(graph: Graph, show: Sequence[str] | None) -> dict[str, Column
     available = _available_columns(graph)
     counts = {name for name, use in graph.notes.get("columns", {}).items() if use == "count"}
     if show is None:
-        readable = [name for name in available if name not in counts]
+        # A column that was left out may be private, so it is kept only on request.
+        used = () if graph.node_table is None else graph.node_table.columns
+        readable = [name for name in used if name in available and name not in counts]
         names = sorted(readable, key=lambda name: _reading_order(name, available[name]))[:DEFAULT_COLUMNS]
     else:
         names = [name for name in show if name in available]  # a later graph may lack some
