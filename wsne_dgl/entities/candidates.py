@@ -1,0 +1,46 @@
+"""The pairs of records that may be one entity, and what is known about each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Pairs with their similarity columns: all that the pair model and the clustering need of the records."""
+
+    n_records: int
+    pairs: np.ndarray  # (m, 2) int32, lower record first, sorted
+    names: list[str]  # of the columns, as "field: measure"
+    columns: np.ndarray  # (len(names), m) float16; 0 where a field is empty
+    lookalike: np.ndarray  # (m,) bool: near enough that a person might be asked about the pair
+    start: np.ndarray  # (m,) float16 log odds of a match, before any judgement
+
+    @cached_property
+    def keys(self) -> np.ndarray:
+        """A number for each pair, in rising order."""
+        return pair_keys(self.pairs)
+
+    def find(self, pairs: np.ndarray) -> np.ndarray:
+        """The row of each of (k, 2) record positions, in either order, or -1 for a pair that is no candidate."""
+        if len(self.pairs) == 0:
+            return np.full(len(pairs), -1)
+        keys = pair_keys(pairs)
+        rows = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
+        return np.where(self.keys[rows] == keys, rows, -1)
+
+
+def pair_keys(pairs: np.ndarray) -> np.ndarray:
+    """A number for each of (m, 2) positions that is the same in either order."""
+    first, second = pairs.T
+    return np.minimum(first, second).astype(np.int64) << 32 | np.maximum(first, second)
+
+
+def distinct_pairs(pairs: np.ndarray) -> np.ndarray:
+    """Each pair of two different positions once, lower first, sorted. A pair with a -1 is dropped."""
+    first, second = pairs.T
+    keys = pair_keys(pairs)[(first >= 0) & (second >= 0) & (first != second)]
+    keys.sort()
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    return np.column_stack([(keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)])

@@ -1,0 +1,132 @@
+"""The nodes of a graph as records: each field in the form in which it is compared, and in which a run keeps it."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import scipy.sparse as sp
+
+from wsne_dgl.data.graph import Graph
+from wsne_dgl.entities.tokens import plain_text
+from wsne_dgl.errors import InputError
+from wsne_dgl.io.tables.vectors import vector_matrix
+
+# More columns of numbers than this are measurements of one thing, such as pixels, and not fields of their own.
+MAX_NUMBER_FIELDS = 12
+MATRIX = "features"  # what a matrix is called, which has no column name
+
+
+@dataclass(frozen=True)
+class Records:
+    """Fields by name, each with a row for every record. An empty cell is an empty string, or NaN."""
+
+    n_records: int
+    texts: dict[str, np.ndarray]  # plain text as UTF-8 bytes, a line for each record
+    numbers: dict[str, np.ndarray]  # (n,)
+    vectors: dict[str, np.ndarray]  # (n, width)
+    counts: list[np.ndarray]  # the data, indices and indptr of a sparse matrix of features, or nothing
+    edges: np.ndarray  # (e, 2)
+
+    @classmethod
+    def of(cls, graph: Graph, like: Self | None = None) -> Self:
+        """The fields of a graph. With `like`, exactly the fields of those records, read in the same way."""
+        table = pd.DataFrame() if graph.node_table is None else graph.node_table
+        text_names, number_names, vector_names = _names_by_kind(table) if like is None else like._names()
+        if missing := [name for name in (*text_names, *number_names, *vector_names) if name not in table]:
+            raise InputError(f"the model was fitted on a column {missing[0]!r}, which this table lacks")
+        texts = {name: _pack(plain_text(_as_text(table[name]))) for name in text_names}
+        numbers = {name: _as_numbers(table[name]) for name in number_names}
+        vectors = {name: vector_matrix(table[name]) for name in vector_names}
+
+        matrix = graph.features
+        if graph.node_table is not None and (texts or vectors or numbers):
+            others = [name for name in table if name not in texts | vectors | numbers]
+            matrix = np.column_stack([_as_numbers(table[name]) for name in others]) if others else None
+        if like is not None and matrix is not None:
+            matrix = sp.csr_array(matrix) if like.counts else _dense(matrix) if MATRIX in like.vectors else None
+        counts = [matrix.data, matrix.indices, matrix.indptr] if isinstance(matrix, sp.sparray) else []
+        if isinstance(matrix, np.ndarray):
+            vectors[MATRIX] = matrix.astype(np.float32, copy=False)
+        edges = graph.adjacency().tocoo()
+        ends = np.c_[edges.row, edges.col].astype(np.int32)
+        return cls(graph.n_nodes, texts, numbers, vectors, counts, ends[graph.directed | (edges.row < edges.col)])
+
+    def text(self, name: str) -> pa.Array:
+        """The plain text of one field."""
+        whole = pa.array([self.texts[name].tobytes()], pa.large_string())
+        return pc.split_pattern(whole, "\n").flatten()
+
+    def count_matrix(self) -> sp.csr_array:
+        """The sparse features, without the empty columns at their end."""
+        return sp.csr_array(tuple(self.counts), shape=(self.n_records, self.counts[1].max(initial=0) + 1))
+
+    def checksums(self) -> np.ndarray:
+        """A number for each record, which changes when any of its fields does."""
+        columns = [self.text(name).to_pandas() for name in self.texts] + list(self.numbers.values())
+        columns += [column for matrix in self.vectors.values() for column in matrix.T]
+        if self.counts:
+            matrix = self.count_matrix()
+            columns.append(matrix @ np.sin(np.arange(matrix.shape[1]) + 1))
+        frame = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(self.n_records))
+        return pd.util.hash_pandas_object(frame.assign(constant=0), index=False).to_numpy()
+
+    def followed_by(self, others: Self, rows: np.ndarray, places: np.ndarray) -> Self:
+        """These records and then `rows` of the others, whose edges come too, with their ends moved to `places`."""
+        shapes = [({name: matrix.shape[1] for name, matrix in part.vectors.items()}) for part in (self, others)]
+        if shapes[0] != shapes[1] or bool(self.counts) != bool(others.counts):
+            raise InputError("these features are not of the kind and width that the model was fitted on")
+        texts = {name: _pack(pa.concat_arrays([self.text(name), others.text(name).take(rows)])) for name in self.texts}
+        numbers = {name: np.r_[values, others.numbers[name][rows]] for name, values in self.numbers.items()}
+        vectors = {name: np.r_[values, others.vectors[name][rows]] for name, values in self.vectors.items()}
+        counts = []
+        if self.counts:
+            (data, indices, indptr), added = self.counts, others.count_matrix()[rows]
+            counts = [
+                np.r_[data, added.data],
+                np.r_[indices, added.indices],
+                np.r_[indptr, len(data) + added.indptr[1:]],
+            ]
+        edges = np.r_[self.edges, places[others.edges]].astype(np.int32)
+        return type(self)(self.n_records + len(rows), texts, numbers, vectors, counts, edges)
+
+    def _names(self) -> tuple[list[str], list[str], list[str]]:
+        return list(self.texts), list(self.numbers), [name for name in self.vectors if name != MATRIX]
+
+
+def _names_by_kind(table: pd.DataFrame) -> tuple[list[str], list[str], list[str]]:
+    """Text, numbers and vectors. Whole numbers and dates are both text and numbers, as they may be mistyped codes."""
+    numeric = [name for name in table if table[name].dtype.kind in "biufM"]
+    vectors = [name for name in table if name not in numeric and isinstance(_first_value(table[name]), np.ndarray)]
+    words = [name for name in table if name not in numeric and name not in vectors]
+    if len(numeric) > MAX_NUMBER_FIELDS or not words:
+        return words, [], vectors
+    codes = [name for name in numeric if not (_as_numbers(table[name]) % 1 > 0).any()]
+    return words + codes, numeric, vectors
+
+
+def _first_value(values: pd.Series) -> object:
+    return values.iloc[values.notna().to_numpy().argmax()]
+
+
+def _as_text(values: pd.Series) -> pd.Series:
+    """A whole number reads the same whether or not an empty cell has made its column one of floats."""
+    if values.dtype.kind == "M":
+        return values.dt.strftime("%Y %m%d")
+    return values.astype("string").str.removesuffix(".0") if values.dtype.kind == "f" else values.astype("string")
+
+
+def _as_numbers(values: pd.Series) -> np.ndarray:
+    if values.dtype.kind == "M":
+        values = (values - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+    return pd.to_numeric(values, errors="coerce").to_numpy(np.float64, na_value=np.nan)
+
+
+def _pack(texts: pa.Array) -> np.ndarray:
+    return np.frombuffer("\n".join(texts.to_pylist()).encode(), np.uint8)
+
+
+def _dense(matrix: np.ndarray | sp.csr_array) -> np.ndarray:
+    return matrix.toarray() if isinstance(matrix, sp.sparray) else matrix
