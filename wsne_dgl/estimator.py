@@ -15,8 +15,10 @@ from wsne_dgl.data.node_ids import locate
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.constraints import as_constraints, locate_pairs
 from wsne_dgl.io.graphs.convert import as_graph
+from wsne_dgl.runs.context import check_shown
 from wsne_dgl.runs.folder import read_run, write_run
 from wsne_dgl.runs.run import Run
+from wsne_dgl.runs.summary import showing
 from wsne_dgl.utils.checks import check_count
 from wsne_dgl.utils.files import PathLike
 from wsne_dgl.utils.progress import Progress
@@ -90,6 +92,7 @@ class WSNE(ClusterMixin, BaseEstimator):
         must_link: Any = None,
         cannot_link: Any = None,
         constraints: Any = None,
+        show: list[str] | None = None,
         checkpoint: PathLike | None = None,
         resume: bool = False,
     ) -> Self:
@@ -100,11 +103,14 @@ class WSNE(ClusterMixin, BaseEstimator):
             y: ignored. Labels never reach the model.
             must_link, cannot_link: (m, 2) node ids, or (m, 3) with a weight.
             constraints: a file or DataFrame with `source,target,link`, or with `node,group`.
-            checkpoint: the run folder in which to keep checkpoints and scratch files until `save`.
+            show: the columns of the node table that the run keeps, to show a node by. None chooses them.
+            checkpoint: the run folder in which to keep checkpoints and scratch files until `save`. The fit uses its
+                answers.csv, and keeps the numbers and names of its clusters where they match.
             resume: go on from that folder's checkpoint, if it has one.
         """
         from wsne_dgl.pipeline.fit import fit
         from wsne_dgl.pipeline.job import Job
+        from wsne_dgl.pipeline.refitting import Inheritance
         from wsne_dgl.training.devices import resolve_device
         from wsne_dgl.training.ranks import join_ranks
 
@@ -114,20 +120,24 @@ class WSNE(ClusterMixin, BaseEstimator):
         device = resolve_device(self.device)
         graph = as_graph(graph, features)
         given = as_constraints(graph.ids, must_link, cannot_link, constraints)
+        check_shown(graph, show or [])
+        folder = None if checkpoint is None else Path(checkpoint)
+        inherited = Inheritance.of(folder, given, graph.ids)
         ranks = join_ranks(device)
         seed = ranks.on_first(lambda: resolve_seed(self.random_state))
         n_clusters = None if self.n_clusters is None else int(self.n_clusters)
-        job = Job(graph, given, n_clusters, settings, fixed, bool(self.noisy), bool(self.strict), seed)
+        job = Job(graph, inherited.constraints, n_clusters, settings, fixed, bool(self.noisy), bool(self.strict), seed)
         self._writes = ranks.rank == 0
         run = fit(
             job,
             device=device,
             ranks=ranks,
             n_threads=self.n_threads,
-            folder=None if checkpoint is None else Path(checkpoint),
+            folder=folder,
             resume=resume,
             progress=Progress(self.verbose and self._writes),
         )
+        run = showing(inherited.applied_to(run), graph, show)
         self.run_ = replace(run, summary=run.summary | {"parameters": self._plain_parameters(seed)})
         return self
 

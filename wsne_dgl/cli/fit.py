@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from wsne_dgl.cli.inputs import add_graph_arguments, load_graph
-from wsne_dgl.cli.results import add_output_arguments, check_outputs, finish
+from wsne_dgl.cli.results import add_output_arguments, check_outputs, write_results
 from wsne_dgl.config import PRESETS
 
 
@@ -48,6 +48,7 @@ def setting(text: str) -> tuple[str, Any]:
 
 def run(args: Namespace) -> None:
     from wsne_dgl.estimator import WSNE
+    from wsne_dgl.runs.command import record_command
 
     graph, labels = load_graph(args)
     check_outputs(args, graph)
@@ -57,4 +58,4 @@ def run(args: Namespace) -> None:
         args.clusters, settings=dict(args.set), n_threads=args.threads, random_state=args.seed, verbose=True, **options
     )
     model.fit(graph, constraints=args.constraints, checkpoint=args.out, resume=args.resume)
-    finish(model, graph, labels, args.out, args.export)
+    write_results(model, graph, labels, args, command=record_command(vars(args)))
