@@ -171,7 +171,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, capsys, command, t
 
 def test_a_folder_that_holds_something_else_is_not_overwritten(folder, capsys):
     before = contents(folder)
-    assert main([*FIT.split(), "--out", str(folder)]) == 1
+    assert main(["demo", "--out", str(folder)]) == 1
     assert "something other than a run" in capsys.readouterr().err and contents(folder) == before
 
 

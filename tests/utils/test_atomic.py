@@ -2,8 +2,11 @@ import errno
 import subprocess
 import sys
 
+import numpy as np
+import pandas as pd
 import pytest
 
+from wsne_dgl.io.embeddings import write_embedding
 from wsne_dgl.utils import atomic
 from wsne_dgl.utils.atomic import atomic_file, atomic_folder
 
@@ -22,8 +25,9 @@ def test_a_folder_is_replaced_whole(can_exchange, tmp_path, monkeypatch):
     assert contents(tmp_path) == {"run": False, "run/new": "new"}
 
 
-def test_a_full_disk_leaves_the_old_file(write, tmp_path):
-    with pytest.raises(OSError, match="full"), atomic_file(write("out.csv", "old")) as path:
+def test_a_full_disk_leaves_the_old_file(tmp_path):
+    (tmp_path / "out.csv").write_text("old")
+    with pytest.raises(OSError, match="no space left"), atomic_file(tmp_path / "out.csv") as path:
         path.write_text("half")
         raise OSError(errno.ENOSPC, "full")
     assert contents(tmp_path) == {"out.csv": "old"}
@@ -44,3 +48,16 @@ def test_a_kill_leaves_the_old_folder_and_the_next_write_clears_up(tmp_path):
     with atomic_folder(tmp_path / "run") as folder:
         (folder / "result").write_text("new")
     assert contents(tmp_path) == {"run": False, "run/result": "new"}
+
+
+@pytest.mark.parametrize("name", ["a.npy", "a.csv"])
+def test_a_write_that_runs_out_of_room_names_the_output_and_the_cause(name, tmp_path):
+    resource = pytest.importorskip("resource")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="no space left") as caught, atomic_folder(tmp_path / "run") as folder:
+            write_embedding(np.ones((200_000, 2)), pd.RangeIndex(200_000), folder / name)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert caught.value.filename == str(tmp_path / "run") and contents(tmp_path) == {}

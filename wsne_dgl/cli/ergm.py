@@ -23,19 +23,26 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     from wsne_dgl.io.notes import describe_notes
     from wsne_dgl.methods.ergm.estimator import ERGM
+    from wsne_dgl.utils.atomic import atomic_file
 
     graph, _ = load_graph(args, directed=args.directed)
     for line in describe_notes(graph.notes | {"columns": {}}):  # only the columns that a term names are used
         print(line, file=sys.stderr)
     model = ERGM(args.terms, method=args.method, max_proposals=args.max_proposals, random_state=args.seed).fit(graph)
     print(f"{model.method_} on {graph.n_nodes:,} nodes and {graph.n_edges:,} edges\n")
-    formats = {"estimate": "{:.6f}".format, "std_error": "{:.6f}".format, "z": "{:.2f}".format}
+    formats = {"estimate": _format_coefficient, "std_error": _format_coefficient, "z": "{:.2f}".format}
     print(model.summary().to_string(formatters=formats, float_format="{:.3g}".format, index_names=False))
     if model.method_ == "MPLE":
         print("\nThese standard errors treat the edges as independent, which they are not under this model.")
     else:
         print(f"\nlog-likelihood {model.log_likelihood_:.2f}, AIC {model.aic_:.2f}, BIC {model.bic_:.2f}")
     if args.out:
-        model.summary().to_csv(args.out)
+        with atomic_file(args.out) as temporary:
+            model.summary().to_csv(temporary)
     if args.gof is not None:
         print(f"\n{model.goodness_of_fit(args.gof).to_string(float_format='{:.2f}'.format)}")
+
+
+def _format_coefficient(value: float) -> str:
+    """Six decimals, unless those would hide the digits of a covariate in large units, such as revenue."""
+    return f"{value:.2e}" if 0 < abs(value) < 1e-3 else f"{value:.6f}"

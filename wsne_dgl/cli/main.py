@@ -7,37 +7,49 @@ from collections.abc import Sequence
 
 from wsne_dgl import __version__
 from wsne_dgl.cli import apply, demo, embed, ergm, fit, predict, prepare, report, suggest
+from wsne_dgl.cli.outputs import protect_inputs
 from wsne_dgl.errors import InputError, TrainingError
 
+# A command is a module with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
 COMMANDS = (demo, fit, predict, suggest, apply, report, prepare, embed, ergm)
+SIGNAL_EXIT = 128  # a shell reports a process that a signal ended as this plus the signal's number
 
 
 def build_parser() -> ArgumentParser:
+    """The parser of `wsne`, with a subcommand for each of `COMMANDS`."""
     parser = ArgumentParser(prog="wsne", description=__doc__)
     parser.add_argument("--version", action="version", version=f"wsne {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in COMMANDS:
-        command = commands.add_parser(
-            module.__name__.rpartition(".")[2], help=module.__doc__, description=module.__doc__
-        )
+        name = module.__name__.rpartition(".")[2]
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     return parser
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command, and return its exit status. A failure that the user can mend is one line on stderr."""
     args = build_parser().parse_args(arguments)
     # Unwinding, unlike the default of dying at once, removes half-written files.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(SIGNAL_EXIT + number))
     try:
+        protect_inputs(args)
         args.run(args)
     except (InputError, TrainingError, OSError, MemoryError) as error:
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else str(error)
-        print(f"wsne: error: {' '.join(cause.splitlines()) or 'out of memory'}", file=sys.stderr)
+        print(f"wsne: error: {_one_line(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("wsne: stopped", file=sys.stderr)
-        return 128 + signal.SIGINT
+        return SIGNAL_EXIT + signal.SIGINT
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0
+
+
+def _one_line(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError) and not str(error):
+        return "out of memory"
+    return " ".join(str(error).splitlines())

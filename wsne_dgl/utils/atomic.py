@@ -13,7 +13,8 @@ from pathlib import Path
 
 import psutil
 
-AT_FDCWD, RENAME_EXCHANGE = -100, 2
+AT_FDCWD, RENAME_EXCHANGE = -100, 2  # from Linux's headers
+NAME_LENGTH = 100  # of a name's 255 bytes, this leaves room for the host and the process
 
 
 @contextmanager
@@ -59,22 +60,39 @@ def atomic_folder(path: str | Path) -> Iterator[Path]:
 @contextmanager
 def _staging_folder(path: Path) -> Iterator[Path]:
     """A hidden folder beside `path`, so on the same file system. Those left by killed processes are cleared."""
-    prefix = f".{path.name[:100]}.partial-{socket.gethostname()}-"
+    prefix = f".{path.name[:NAME_LENGTH]}.partial-{socket.gethostname()}-"
     for left in path.parent.glob(f"{glob.escape(prefix)}*"):
         owner = left.name.removeprefix(prefix).partition("-")[0]
         if owner.isdigit() and not psutil.pid_exists(int(owner)):
             shutil.rmtree(left, ignore_errors=True)
     staging = path.with_name(f"{prefix}{os.getpid()}-{os.urandom(4).hex()}")
-    staging.mkdir(parents=True)
     try:
+        staging.mkdir(parents=True)
         yield staging
+    except OSError as error:
+        if _is_out_of_room(error):
+            cause = "no space left to write it, so nothing was changed: free some space, or write to another disk"
+            raise OSError(error.errno or errno.ENOSPC, cause, str(path)) from error
+        if error.filename == str(staging):  # a name that the user has never seen
+            error.filename = str(path)
+        raise
     finally:
         shutil.rmtree(staging, ignore_errors=True)
 
 
+def _is_out_of_room(error: OSError) -> bool:
+    short_write = error.errno is None and "requested and" in str(error)  # all that NumPy says of a full disk
+    return short_write or error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
+
 def _exchange(first: Path, second: Path) -> bool:
-    rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
-    return bool(rename and rename(AT_FDCWD, bytes(first), AT_FDCWD, bytes(second), RENAME_EXCHANGE) == 0)
+    """Swap two folders in one step. False where the system or the file system cannot."""
+    if sys.platform != "linux":
+        return False
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    if rename is None:
+        return False
+    return rename(AT_FDCWD, bytes(first), AT_FDCWD, bytes(second), RENAME_EXCHANGE) == 0
 
 
 def _flush(path: Path) -> None:

@@ -13,9 +13,11 @@ import scipy.sparse as sp
 
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.tables.reading import MISSING
 from wsne_dgl.methods.ergm.formula import Value, as_list, parse_formula
 
 MAX_LEVELS = 200  # each level is a coefficient, and a column of one value per node
+MISSING_WORDS = set(MISSING) - {"none", "-"}  # those two are ordinary levels, as of a party or a sign
 
 
 class Kind(IntEnum):
@@ -165,9 +167,17 @@ def _column(graph: Graph, name: Value) -> pd.Series:
         column = graph.node_table.iloc[:, place]
     else:
         column = pd.Series(sp.csr_array(graph.features[:, [place]]).toarray().ravel())  # type: ignore[index]
-    if column.isna().any():
-        raise InputError(f"the column {name!r} has no value for node {graph.ids[column.isna().argmax()]}")
+    _refuse_missing(column, name, graph.ids)
     return column.rename(name)
+
+
+def _refuse_missing(column: pd.Series, name: str, ids: pd.Index) -> None:
+    """As a level, a word such as NA would make all the nodes of unknown value match one another."""
+    words = [level for level in column.unique() if isinstance(level, str) and level.strip().lower() in MISSING_WORDS]
+    missing = column.isna() | column.isin(words)
+    if missing.any():
+        advice = f": it holds {words[0]!r}, so fill that in, or rename it if it is a real level" if words else ""
+        raise InputError(f"the column {name!r} has no value for node {ids[missing.argmax()]}{advice}")
 
 
 def _numeric_column(graph: Graph, name: Value) -> np.ndarray:

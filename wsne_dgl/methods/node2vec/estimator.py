@@ -60,8 +60,6 @@ class Node2Vec(GraphEmbedder):
 
     def _embed(self, graph: Graph, seed: int) -> np.ndarray:
         self._check_settings()
-        if graph.n_edges == 0:
-            raise InputError("the graph has no edges to walk along")
         sampler = WalkSampler(graph, self.walk_length, self.p, self.q)
         return train_skip_gram(
             sampler.stream(self.walks_per_node, derive_seed(seed, 0)),

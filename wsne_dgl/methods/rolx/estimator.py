@@ -73,8 +73,6 @@ class RolX(GraphEmbedder):
 
     def _embed(self, graph: Graph, seed: int) -> np.ndarray:
         self._check_settings()
-        if graph.n_edges == 0:
-            raise InputError("the graph has no edges, so its nodes have no structure to describe")
         structure = RoleFeatures(graph)
         sample = _sample_nodes(structure.measures, seed)
         self.directed_ = graph.directed
