@@ -4,9 +4,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
-from scipy.sparse.csgraph import connected_components
-from scipy.sparse.linalg import LinearOperator, eigsh
 from sklearn.base import ClusterMixin
 
 from wsne_dgl.clustering.nearest import nearest_neighbors
@@ -14,27 +11,50 @@ from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.arrays import as_features
 from wsne_dgl.methods.base import GraphEmbedder
-from wsne_dgl.utils.checks import check_count
+from wsne_dgl.utils.checks import check_count, check_number
+from wsne_dgl.utils.eigenspace import leading_eigenvectors
 from wsne_dgl.utils.linear import unit_rows
 
-# In a large graph the eigenvalues past the clusters' own lie very close, and take most of the time to tell apart.
-LARGE_GRAPH = 50_000
-TOLERANCE, LARGE_TOLERANCE = 1e-4, 3e-3
+DEFAULT_DIM = 16
+ROUNDING = 1e-7  # of an entry of a float32 eigenvector
 
 
 class SpectralEmbedding(GraphEmbedder):
     """The leading eigenvectors of D^-½ A D^-½, with each row at unit length.
 
-    Args:
-        regularization: this many mean degrees are added to D. At 0, the textbook method, every connected component
-            takes an eigenvector of its own, which on most real graphs leaves few or none for the large one.
+    Parameters
+    ----------
+    dim : int, default=None
+        Columns of the embedding. None is 16, or fewer on a graph too small for that.
+    regularization : float, default=1.0
+        This many mean degrees are added to D. At 0, the textbook method, every connected component takes an
+        eigenvector of its own, which on most real graphs leaves few or none for the large one.
+    n_clusters : int, default=None
+        If given, also cluster the nodes, on one eigenvector for each cluster whatever `dim` is.
+    random_state : int, default=None
+        The seed. None draws a new one.
 
-    Reference: Qin and Rohe, "Regularized Spectral Clustering under the Degree-Corrected Stochastic Blockmodel", 2013.
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n, dim), float32
+        One row for each of `node_ids_`.
+    labels_ : ndarray of shape (n,)
+        The clusters, if `n_clusters` is given.
+
+    References
+    ----------
+    Qin and Rohe, "Regularized Spectral Clustering under the Degree-Corrected Stochastic Blockmodel", NIPS 2013.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> SpectralEmbedding(dim=4, random_state=0).fit_transform(nx.karate_club_graph()).shape
+    (34, 4)
     """
 
     def __init__(
         self,
-        dim: int = 16,
+        dim: int | None = None,
         *,
         regularization: float = 1.0,
         n_clusters: int | None = None,
@@ -46,17 +66,51 @@ class SpectralEmbedding(GraphEmbedder):
         self.random_state = random_state
 
     def _embed(self, graph: Graph, seed: int) -> np.ndarray:
-        return _embedding(graph, self.dim, self.regularization, seed)
+        return _unit_embedding(_eigenvectors(graph, self._dim_for(graph), self.regularization, seed))
+
+    def _embed_for_clustering(self, graph: Graph, seed: int, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
+        # Each eigenvector past the clusters' own would weigh as much as one of those, and holds only noise.
+        dim = self._dim_for(graph)
+        vectors = _eigenvectors(graph, max(dim, n_clusters), self.regularization, seed)
+        return _unit_embedding(vectors[:, :dim]), _unit_embedding(vectors[:, :n_clusters])
+
+    def _dim_for(self, graph: Graph) -> int:
+        if self.dim is None:
+            return min(DEFAULT_DIM, graph.n_nodes - 1)
+        check_count("dim", self.dim)
+        return self.dim
 
 
 class SpectralClustering(ClusterMixin, GraphEmbedder):
     """COP-k-means on a `SpectralEmbedding` with a column for each cluster.
 
-    A dense array is taken as points, each joined to its `n_neighbors` nearest, unless `affinity` is "precomputed".
-    Anything else is a graph.
+    Parameters
+    ----------
+    n_clusters : int, default=8
+        The number of clusters.
+    affinity : {"auto", "precomputed"}, default="auto"
+        Under "auto", a dense array is taken as points, and anything else as a graph. Under "precomputed", a dense
+        array is an adjacency matrix.
+    n_neighbors : int, default=10
+        Each point is joined to this many of its nearest.
+    regularization : float, default=1.0
+        As in `SpectralEmbedding`.
+    random_state : int, default=None
+        The seed. None draws a new one.
 
-    Example:
-        >>> SpectralClustering(2, random_state=0).fit_predict(nx.karate_club_graph(), cannot_link=[(0, 33)])
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n,)
+        The cluster of each of `node_ids_`.
+    embedding_ : ndarray of shape (n, n_clusters), float32
+        The points that were clustered.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> labels = SpectralClustering(2, random_state=0).fit_predict(nx.karate_club_graph(), cannot_link=[(0, 1)])
+    >>> bool(labels[0] != labels[1])
+    True
     """
 
     def __init__(
@@ -82,41 +136,24 @@ class SpectralClustering(ClusterMixin, GraphEmbedder):
         check_count("n_neighbors", self.n_neighbors)
         points = as_features(graph)
         neighbors = nearest_neighbors(points - points.mean(axis=0), self.n_neighbors + 1)
-        return Graph.from_edges(np.nonzero(neighbors >= 0)[0], neighbors[neighbors >= 0], pd.RangeIndex(len(points)))
+        found = neighbors >= 0
+        return Graph.from_edges(np.nonzero(found)[0], neighbors[found], pd.RangeIndex(len(points)))
 
     def _embed(self, graph: Graph, seed: int) -> np.ndarray:
-        return _embedding(graph, self.n_clusters or 0, self.regularization, seed)
+        if self.n_clusters is None:
+            raise InputError("SpectralClustering needs n_clusters")
+        return _unit_embedding(_eigenvectors(graph, self.n_clusters, self.regularization, seed))
 
 
-def _embedding(graph: Graph, dim: int, regularization: float, seed: int) -> np.ndarray:
-    check_count("dim", dim)
-    if dim >= graph.n_nodes or graph.n_edges == 0 or not regularization >= 0:
-        raise InputError(f"{dim:,} eigenvectors need more than {dim:,} nodes, an edge, and a regularization from 0")
-    n, adjacency = graph.n_nodes, graph.adjacency()
-    degrees = adjacency.sum(axis=1)
-    scale = 1 / np.sqrt(np.maximum(degrees + regularization * degrees.mean(), 1e-30))
-    # Lanczos can miss copies of a repeated eigenvalue, so those of eigenvalue 1 are written down and set aside.
-    known = _component_vectors(adjacency, degrees, dim) if regularization == 0 else sp.csr_array((0, n))
+def _eigenvectors(graph: Graph, count: int, regularization: float, seed: int) -> np.ndarray:
+    check_number("regularization", regularization, at_least=0)
+    if count >= graph.n_nodes:
+        raise InputError(f"{count:,} eigenvectors need more than {count:,} nodes, and the graph has {graph.n_nodes:,}")
+    return leading_eigenvectors(graph.adjacency(), count, regularization=regularization, seed=seed)
 
-    def multiply(vector: np.ndarray) -> np.ndarray:
-        product = scale * (adjacency @ (scale * vector))
-        return product - 2 * (known.T @ (known @ vector)) if known.shape[0] else product
 
-    vectors = known.toarray().T
-    if missing := dim - known.shape[0]:
-        start = np.random.default_rng(seed).standard_normal(n, np.float32)
-        operator = LinearOperator((n, n), multiply, dtype=np.float32)
-        tolerance = LARGE_TOLERANCE if n > LARGE_GRAPH else TOLERANCE
-        vectors = np.c_[vectors, eigsh(operator, missing, which="LA", v0=start, tol=tolerance, rng=seed)[1][:, ::-1]]
+def _unit_embedding(vectors: np.ndarray) -> np.ndarray:
+    rows = unit_rows(vectors)
     # A component that no eigenvector reaches holds only rounding noise, which must not be scaled up.
-    vectors[np.abs(vectors).max(axis=1) < 1e-7] = 0
-    return unit_rows(vectors).astype(np.float32)
-
-
-def _component_vectors(adjacency: sp.csr_array, degrees: np.ndarray, count: int) -> sp.csr_array:
-    """A row for each of the `count` largest components that have an edge."""
-    component = connected_components(adjacency, directed=False)[1]
-    volume = np.bincount(component, degrees)
-    values = np.sqrt(degrees / np.maximum(volume[component], 1e-30))
-    largest = np.argsort(-volume, kind="stable")[: min(count, np.count_nonzero(volume))]
-    return sp.csr_array((values, (component, np.arange(len(degrees)))))[largest]
+    rows[np.abs(vectors).max(axis=1) < ROUNDING] = 0
+    return np.ascontiguousarray(rows, np.float32)

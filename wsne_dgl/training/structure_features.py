@@ -11,53 +11,67 @@ from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.training.propagation import propagate
 from wsne_dgl.training.workspace import Workspace
 from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.eigenspace import orthonormalizer, regularized_degrees
 from wsne_dgl.utils.seeds import derive_seed
 
 STRUCTURE_WIDTH = 128
 STRUCTURE_WIDTH_BESIDE_FEATURES = 64
+# The encoder needs the span, not converged eigenvectors, so a few rounds of a fixed filter are enough.
 ROUNDS = 3
 FILTER_DEGREE = 6
 FILTER_SHIFT = 0.25  # damps the negative end of the spectrum, which describes near-bipartite parts
+NODES_PER_COLUMN = 4  # a small graph has few eigenvectors that are more than noise
 
 
 def structure_features(adjacency: Adjacency, width: int, workspace: Workspace, seed: int) -> np.ndarray:
-    """(n, width) float16: the leading eigenspace of the regularised Â, by filtered subspace iteration.
+    """(n, width) float16 unit rows: the leading eigenspace of the regularised Â, by filtered subspace iteration.
 
-    Adding the mean degree to every degree keeps small components and dangling trees from taking the eigenvectors.
-
-    Reference: Qin and Rohe, "Regularized Spectral Clustering under the Degree-Corrected Stochastic Blockmodel", 2013.
+    It is the eigenspace of `utils.eigenspace`, found roughly, in the workspace's tables and so on any device and ranks.
     """
     strengths = adjacency.strengths()
-    graph = GCNOperator.of(adjacency, extra_degree=float(strengths.mean()))
-    shape = (adjacency.n_nodes, min(width, max(2, adjacency.n_nodes // 4)))
+    operator = GCNOperator(adjacency, scale=(regularized_degrees(strengths) + 1).rsqrt())
+    width = min(width, max(2, adjacency.n_nodes // NODES_PER_COLUMN))
+    shape = (adjacency.n_nodes, width)
     hop_weights = np.polynomial.polynomial.polypow([FILTER_SHIFT, 1], FILTER_DEGREE).tolist()
 
     def noise(rows: slice) -> Tensor:
         generator = torch.Generator().manual_seed(derive_seed(seed, rows.start))
         # Nothing tells isolated nodes apart, so they all stay at 0, and what is learnt of one holds for the rest.
-        return torch.randn(rows.stop - rows.start, shape[1], generator=generator) * (strengths[rows, None] > 0).cpu()
+        has_edges = (strengths[rows, None] > 0).cpu()
+        return torch.randn(rows.stop - rows.start, width, generator=generator) * has_edges
 
-    def whiten(table: Tensor, last: bool) -> Tensor:
-        gram = sum(chunk.T @ chunk for chunk in (table[rows].float() for rows in row_chunks(*shape)))
-        values, vectors = workspace.ranks.on_first(lambda: torch.linalg.eigh(torch.as_tensor(gram).cpu().double()))
-        values = values.clamp(min=float(values[-1]) * 1e-6) / shape[0]
-        # The last round leaves each direction weighted by the square of its eigenvalue.
-        basis = (vectors * values ** (last / FILTER_DEGREE - 0.5)).to(table.device, torch.float32)
-        if last:
-            return workspace.fill(shape, lambda rows: unit_rows(table[rows].float() @ basis), torch.float16)
+    def whiten(table: Tensor) -> Tensor:
+        basis, _ = _whitening(table, workspace)
         return workspace.fill(shape, lambda rows: table[rows].float() @ basis)
 
-    table = workspace.fill(shape, noise)
-    for turn in range(1, ROUNDS + 1):
-        table = whiten(propagate(graph, table, hop_weights, workspace), last=turn == ROUNDS)
-    return table.cpu().numpy()
+    table = propagate(operator, workspace.fill(shape, noise), hop_weights, workspace)
+    for _ in range(ROUNDS - 1):
+        table = whiten(table)
+        table = propagate(operator, table, hop_weights, workspace)
+
+    # The filter multiplied each direction by its shifted eigenvalue FILTER_DEGREE times. Two of those factors stay.
+    basis, gains = _whitening(table, workspace)
+    weighted = basis * gains ** (2 / FILTER_DEGREE)
+    return workspace.fill(shape, lambda rows: unit_rows(table[rows].float() @ weighted), torch.float16).cpu().numpy()
+
+
+def _whitening(table: Tensor, workspace: Workspace) -> tuple[Tensor, Tensor]:
+    """The basis in which the table's columns are uncorrelated and of unit size, and their size along each direction."""
+    gram = torch.zeros(table.shape[1], table.shape[1], device=table.device)
+    for rows in row_chunks(*table.shape):
+        chunk = table[rows].float()
+        gram.addmm_(chunk.T, chunk)
+    mean_products = gram.cpu().numpy() / len(table)
+    basis, gains = workspace.ranks.on_first(lambda: orthonormalizer(mean_products))
+    return torch.from_numpy(basis).float().to(table.device), torch.from_numpy(gains).float().to(table.device)
 
 
 def extend_to_new_nodes(graph: Graph, known: np.ndarray, earlier_rows: np.ndarray) -> np.ndarray:
     """Features for a changed graph. A new node, whose earlier row is -1, takes the mean of its nearest known nodes."""
     features = known[earlier_rows]
     features[earlier_rows < 0] = 0
-    adjacency, has_features = graph.adjacency(), earlier_rows >= 0
+    adjacency = graph.adjacency()
+    has_features = earlier_rows >= 0
     frontier = np.flatnonzero(~has_features)
     while len(frontier):
         rows = adjacency[frontier]

@@ -1,0 +1,153 @@
+"""The leading eigenspace of a regularised graph: for the spectral methods, and for the structure features of a fit.
+
+References
+----------
+Qin and Rohe, "Regularized Spectral Clustering under the Degree-Corrected Stochastic Blockmodel", NIPS 2013.
+Saad, "Numerical Methods for Large Eigenvalue Problems", 2011, on Chebyshev filters and subspace iteration.
+"""
+
+import inspect
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
+from scipy.sparse.linalg import LinearOperator, eigsh
+
+from wsne_dgl.utils.jit import kernel
+from wsne_dgl.utils.threads import parallel_map
+
+# In a large graph the eigenvalues past the clusters' own lie very close, and take most of the time to tell apart.
+LARGE_GRAPH = 50_000
+TOLERANCE, LARGE_TOLERANCE = 1e-4, 3e-3
+# From this many eigenvectors, filtering them all at once beats Lanczos, which adds and orthogonalises one at a time.
+MANY_VECTORS = 80
+SPARE_SHARE = 0.1  # of extra columns, which open a gap below the last eigenvalue that is wanted
+MAX_GAIN = 3e3  # of a filter: with more, float32 loses the weak directions under the strong
+MAX_DEGREE = 60
+MAX_ROUNDS = 30
+BAND = 32  # columns filtered together: their rows fill whole cache lines
+RANK_FLOOR = 1e-6  # an eigenvalue of a float32 Gram matrix below this share of the largest is rounding
+
+
+def regularized_degrees(degrees: Any, regularization: float = 1.0) -> Any:
+    """Each degree plus `regularization` mean degrees, as an array or as a tensor.
+
+    Without the addition, small components and dangling trees take the leading eigenvectors.
+    """
+    return degrees + regularization * degrees.mean()
+
+
+def orthonormalizer(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """From XᵀX: the square W that makes XW orthonormal, and the singular value of X along each column of W."""
+    squares, directions = np.linalg.eigh(gram.astype(np.float64))
+    singular_values = np.sqrt(np.maximum(squares, RANK_FLOOR * squares[-1]))
+    return directions / singular_values, singular_values
+
+
+def leading_eigenvectors(adjacency: sp.csr_array, count: int, *, regularization: float, seed: int) -> np.ndarray:
+    """(n, count) float32 eigenvectors of D^-½ A D^-½ under `regularized_degrees`, largest eigenvalue first."""
+    n_nodes, degrees = adjacency.shape[0], adjacency.sum(axis=1)
+    scale = np.maximum(regularized_degrees(degrees, regularization), 1e-30) ** -0.5
+    entries = adjacency.data * np.repeat(scale, np.diff(adjacency.indptr)) * scale[adjacency.indices]
+    operator = sp.csr_array((entries.astype(np.float32), adjacency.indices, adjacency.indptr), shape=adjacency.shape)
+    tolerance = LARGE_TOLERANCE if n_nodes > LARGE_GRAPH else TOLERANCE
+    # Lanczos can miss copies of a repeated eigenvalue, so those of eigenvalue 1 are written down and set aside.
+    known = _component_vectors(adjacency, degrees, count if regularization == 0 else 0)
+    if known.shape[0] == count:
+        return known.toarray().T
+    if count >= MANY_VECTORS:
+        return _by_subspace_iteration(operator, count, tolerance, seed)
+
+    def multiply(vector: np.ndarray) -> np.ndarray:
+        return operator @ vector - 2 * (known.T @ (known @ vector))
+
+    rest = LinearOperator(operator.shape, multiply, dtype=np.float32) if known.shape[0] else operator
+    return np.hstack([known.toarray().T, _by_lanczos(rest, count - known.shape[0], tolerance, seed)[1]])
+
+
+def _by_lanczos(operator: Any, count: int, tolerance: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    start = np.random.default_rng(seed).standard_normal(operator.shape[0], np.float32)
+    # From 1.17, SciPy restarts from fresh entropy unless it is given a seed.
+    seeded = {"rng": seed} if "rng" in inspect.signature(eigsh).parameters else {}
+    values, vectors = eigsh(operator, count, which="LA", v0=start, tol=tolerance, **seeded)
+    return values[::-1], vectors[:, ::-1]
+
+
+def _component_vectors(adjacency: sp.csr_array, degrees: np.ndarray, count: int) -> sp.csr_array:
+    """A row for each of the `count` largest components that have an edge."""
+    if count == 0:
+        return sp.csr_array((0, len(degrees)), dtype=np.float32)
+    component = connected_components(adjacency, directed=False)[1]
+    volume = np.bincount(component, degrees)
+    values = np.sqrt(degrees / np.maximum(volume[component], 1e-30)).astype(np.float32)
+    largest = np.argsort(-volume, kind="stable")[: min(count, np.count_nonzero(volume))]
+    return sp.csr_array((values, (component, np.arange(len(degrees)))))[largest]
+
+
+def _by_subspace_iteration(operator: sp.csr_array, count: int, tolerance: float, seed: int) -> np.ndarray:
+    """Damp the spectrum below the block's smallest eigenvalue, turn the block to its best eigenvectors, and repeat."""
+    n_nodes = operator.shape[0]
+    width = count + max(BAND // 2, int(SPARE_SHARE * count))
+    if 2 * width > n_nodes:
+        return np.linalg.eigh(operator.toarray())[1][:, : -count - 1 : -1]
+    # No eigenvalue of a matrix without negative entries lies further from 0 than the largest.
+    radius = 1.01 * float(_by_lanczos(operator, 1, tolerance=1e-3, seed=seed)[0][0])
+    vectors = np.random.default_rng(seed).standard_normal((n_nodes, width), np.float32)
+    cut = radius / 2
+    for _ in range(MAX_ROUNDS):
+        _damp(operator, vectors, radius=radius, cut=cut)
+        values, vectors, residuals = _rayleigh_ritz(operator, vectors)
+        if np.sqrt(np.mean(residuals[:count] ** 2)) < tolerance * radius:
+            break
+        cut = float(np.clip(values[-1], -radius / 2, 0.99 * radius))
+    return vectors[:, :count]
+
+
+def _damp(operator: sp.csr_array, vectors: np.ndarray, *, radius: float, cut: float) -> None:
+    """Apply in place the Chebyshev polynomial that stays within ±1 on the eigenvalues from −`radius` to `cut`."""
+    centre, half_width = (cut - radius) / 2, (cut + radius) / 2
+    growth = np.arccosh((radius - centre) / half_width)  # the logarithm of the largest gain of one degree
+    degree = int(np.clip(np.log(2 * MAX_GAIN) / growth, 2, MAX_DEGREE))
+    matrix = operator.indptr, operator.indices, operator.data
+
+    def damp_band(first: int) -> None:
+        current = vectors[:, first : first + BAND].copy()
+        previous = np.zeros_like(current)
+        for step in range(degree):
+            factor = (2 if step else 1) / half_width
+            _recur(matrix, current, previous, np.float32(factor), np.float32(centre))
+            previous, current = current, previous
+        lengths = np.sqrt(np.einsum("ij,ij->j", current, current))
+        vectors[:, first : first + BAND] = current / np.maximum(lengths, 1e-30)
+
+    parallel_map(damp_band, range(0, vectors.shape[1], BAND))
+
+
+def _rayleigh_ritz(operator: sp.csr_array, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The best eigenvalues and eigenvectors within the span of `vectors`, largest first, and each one's residual."""
+    whitening = orthonormalizer(vectors.T @ vectors)[0]
+    vectors = vectors @ whitening.astype(np.float32)
+    products = operator @ vectors
+    values, rotation = np.linalg.eigh(vectors.T @ products)
+    values, rotation = values[::-1], rotation[:, ::-1].copy()
+    vectors = np.matmul(vectors, rotation, out=products)
+    residuals = operator @ vectors - vectors * values
+    return values, vectors, np.sqrt(np.einsum("ij,ij->j", residuals, residuals))
+
+
+@kernel(fastmath=True)
+def _recur(matrix: tuple, current: np.ndarray, previous: np.ndarray, factor: np.float32, centre: np.float32) -> None:
+    """Overwrite `previous` with factor·(matrix − centre)·current − previous."""
+    indptr, indices, entries = matrix
+    width = current.shape[1]
+    total = np.empty(width, np.float32)
+    for row in range(len(current)):
+        for column in range(width):
+            total[column] = -centre * current[row, column]
+        for entry in range(indptr[row], indptr[row + 1]):
+            neighbor, weight = current[indices[entry]], entries[entry]
+            for column in range(width):
+                total[column] += weight * neighbor[column]
+        for column in range(width):
+            previous[row, column] = factor * total[column] - previous[row, column]
