@@ -36,6 +36,7 @@ def transfer(run: Run, graph: Graph, embedder: Embedder, progress: Progress) -> 
         z = embedder.embed(problem, encoder)
     with progress.stage("clustering"):
         soft = soft_clusters(z, model.head)
+        soft = replace(soft, clusters=model.numbered(soft.clusters))
         labels, confidence = soft.best()
         earlier = run.pinned[new_place[run.pinned] >= 0]
         pinned = new_place[earlier]
@@ -46,6 +47,7 @@ def transfer(run: Run, graph: Graph, embedder: Embedder, progress: Progress) -> 
     applied = Run(
         model, graph.ids, z, labels, confidence, soft, pinned, constraints, run.suspicion[present], run.curves
     )
+    applied = replace(applied, names=run.names)
     facts = {name: run.summary[name] for name in ("settings", "parameters", "pair_auc_estimate")}
     new_nodes = graph.n_nodes - int((new_place >= 0).sum())
     return described(applied, graph, facts | {"new_nodes": new_nodes, "seconds": progress.seconds})
