@@ -1,1 +1,5 @@
 """What goes into a batch: neighbours, edges, negatives, pairs and walks."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

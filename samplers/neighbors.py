@@ -1,15 +1,12 @@
-"""Neighbour samplers. Their blocks are unbiased estimates of rows of a `GCNOperator`."""
+"""Neighbour sampling on any device. A block is an unbiased estimate of rows of a `GCNOperator`."""
 
 from dataclasses import replace
 
-import numpy as np
-import scipy.sparse as sp
 import torch
 from torch import Generator, Tensor
 
 from wsne_dgl.nn.blocks import Block
 from wsne_dgl.nn.operator import GCNOperator
-from wsne_dgl.utils.dgl_import import import_dgl
 
 
 class TorchSampler:
@@ -47,55 +44,3 @@ class TorchSampler:
         """The nodes that the layer below must compute, and the block over those rows."""
         nodes, places = self.distinct(block.sources)
         return nodes, replace(block, sources=places)
-
-
-class DGLSampler(TorchSampler):
-    """Samples on the host by LABOR, the one DGL sampler that repeats under a seed on any thread."""
-
-    def __init__(self, graph: GCNOperator, fanout: int) -> None:
-        super().__init__(graph, fanout)
-        self.dgl = import_dgl()
-        indptr, indices = graph.adjacency.indptr, graph.adjacency.indices
-        self.dgl_graph = self.dgl.graph(("csc", (indptr, indices, indices[:0])), num_nodes=len(indptr) - 1)
-
-    def distinct(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        unique, places = np.unique(nodes.numpy(), return_inverse=True)
-        return torch.from_numpy(unique), torch.from_numpy(places)
-
-    def sample(self, nodes: Tensor, generator: Generator) -> Block:
-        """Keep each neighbour of the sorted `nodes` with chance fanout / degree. Padding gets none."""
-        graph, indptr = self.graph, self.graph.adjacency.indptr
-        seeds, weighted = nodes.to(indptr.dtype), graph.adjacency.weights is not None
-        random_seed = self.dgl.backend.to_dgl_nd(torch.randint(2**31, (1,), generator=generator))
-        frontier, _ = self.dgl.sampling.sample_labors(
-            self.dgl_graph,
-            seeds.unique_consecutive(),
-            self.fanout,
-            random_seed=random_seed,
-            copy_ndata=False,
-            copy_edata=weighted,
-        )
-        neighbors, centres = frontier.edges()
-        bounds = np.r_[0, np.searchsorted(centres.numpy(), seeds.numpy(), "right")]
-        row_scales = graph.scale[nodes] * ((indptr[nodes + 1] - indptr[nodes]) / self.fanout).clamp(min=1)
-        row_scales = torch.from_numpy(row_scales.numpy().repeat(np.diff(bounds)))
-        weights = graph.edge_weights(row_scales, neighbors, frontier.edata.get(self.dgl.EID))
-
-        def with_own(sampled: Tensor, own: Tensor) -> Tensor:
-            return torch.from_numpy(np.insert(sampled.numpy(), bounds[:-1], own.numpy()))
-
-        return Block(
-            torch.from_numpy(bounds + np.arange(len(bounds))),
-            with_own(neighbors, seeds).long(),
-            with_own(weights, graph.own_weights(nodes)),
-        )
-
-    def compact(self, block: Block) -> tuple[Tensor, Block]:
-        nodes, places = self.distinct(block.sources)
-        # oneDNN builds a kernel for each new shape, so repeat the last node up to one of a few sizes.
-        padding = -len(nodes) % (1 << max(0, len(nodes).bit_length() - 5))
-        nodes = torch.cat([nodes, nodes[-1:].expand(padding)])
-        entries = (block.weights.numpy(), places.numpy(), block.indptr.numpy())
-        columns = sp.csr_array(entries, shape=(len(block.indptr) - 1, len(nodes))).tocsc()
-        indptr, rows, weights = map(torch.from_numpy, (columns.indptr, columns.indices, columns.data))
-        return nodes, replace(block, sources=places, transposed=Block(indptr, rows, weights))

@@ -51,7 +51,7 @@ class PairSampler:
         second = (draws[2] * (sizes[1] - same.long())).long()
         second += same & (second >= first)
         ends = self.members[self.starts[chosen] + torch.stack([first, second])]
-        return WeightedPairs(ends, torch.full((count,), 1 / max(1, count), device=ends.device))
+        return WeightedPairs(ends.T, torch.full((count,), 1 / max(1, count), device=ends.device))
 
     def free_nodes(self, count: int, generator: Generator) -> Tensor:
         """Uniform nodes among those in no constraint, or none when they hold no pair."""

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import reference
@@ -12,9 +10,9 @@ from wsne_dgl.data.feature_map import RAW_LENGTH
 from wsne_dgl.nn.adversary import Adversary
 from wsne_dgl.nn.blocks import Block
 from wsne_dgl.nn.encoder import Encoder
-from wsne_dgl.samplers.batches import BatchSampler
-from wsne_dgl.samplers.neighbors import DGLSampler, TorchSampler
-from wsne_dgl.samplers.pairs import PairSampler
+from wsne_dgl.samplers.host_neighbors import DGLSampler, HostSampler
+from wsne_dgl.samplers.neighbors import TorchSampler
+from wsne_dgl.samplers.receptive_field import ReceptiveField
 from wsne_dgl.training.embedder import Embedder
 from wsne_dgl.training.fitting import new_encoder
 
@@ -40,21 +38,19 @@ def paper_model(hidden, weighted):
     return settings, embedder, problem, encoder, torch.cat(exact, dim=1)
 
 
-@pytest.mark.parametrize("sampler_type", [DGLSampler, TorchSampler])
+@pytest.mark.parametrize("sampler_type", [DGLSampler, HostSampler, TorchSampler])
 @pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize("hidden", DEPTHS, ids=str)
 def test_full_fan_out_gives_the_outputs_and_gradients_of_a_dense_gcn(hidden, weighted, sampler_type):
-    settings, _, problem, encoder, exact = paper_model(hidden, weighted)
-    pairs = PairSampler(Closure.of(CONSTRAINTS), NODES, balance=False)
-    sampler = BatchSampler(problem.adjacency, sampler_type(problem.graph, NODES), pairs, problem.inputs, settings)
-    # A batch names rows, not nodes. One whose only input column is the node's number, unmixed, tells which is which.
-    unmixed = sampler_type(replace(problem.graph, scale=torch.ones(NODES), self_share=1 - 1e-12), NODES)
-    numbers = torch.arange(NODES, dtype=torch.float32)[:, None]
-    for seed in range(4):
-        batch = sampler(seed)
-        nodes = replace(sampler, neighbors=unmixed, inputs=numbers, settings=replace(settings, hidden=()))(seed).inputs
-        found = torch.cat(encoder(batch.inputs, batch.blocks), dim=1).double()
-        expected = exact[nodes[:, 0].round().long()]
+    _, _, problem, encoder, exact = paper_model(hidden, weighted)
+    sampler = sampler_type(problem.graph, NODES)
+    field = ReceptiveField([sampler] * encoder.n_layers, sums_first=encoder.sums_first)
+    for seed in range(2):
+        nodes, _ = sampler.distinct(torch.randint(NODES, (60,), generator=seeded(seed)))
+        blocks, x = field.sample(nodes, problem.inputs, seeded(seed))
+        mean, log_std = encoder.distribution(blocks, x)
+        assert torch.equal(mean, encoder(blocks, x))
+        found, expected = torch.cat([mean, log_std], dim=1).double(), exact[nodes]
         torch.testing.assert_close(found, expected, rtol=1e-4, atol=1e-5)
         weights = list(encoder.parameters())
         gradients = (torch.autograd.grad(z.sin().sum(), weights, retain_graph=True) for z in (found, expected))
@@ -73,7 +69,9 @@ def test_a_spherical_encoder_starts_as_the_projection_it_is_given_with_little_no
     inputs, components = torch.randn(10, 6, generator=seeded()), torch.randn(3, 6, generator=seeded(1))
     encoder = Encoder([6, *hidden, 3], spherical=True, generator=seeded())
     encoder.start_at(components)
-    mean, log_std = encoder(inputs, [Block(torch.arange(11), torch.arange(10), torch.ones(10))] * len(hidden))
+    mean, log_std = encoder.distribution(
+        [Block(torch.arange(11), torch.arange(10), torch.ones(10))] * encoder.n_layers, inputs
+    )
     torch.testing.assert_close(mean, torch.nn.functional.normalize(inputs @ components.T))
     assert 0 < log_std.exp().max() < 0.1
 

@@ -9,9 +9,10 @@ from hypothesis import given
 
 from wsne_dgl.nn.adjacency import Adjacency
 from wsne_dgl.nn.operator import GCNOperator
-from wsne_dgl.samplers.neighbors import DGLSampler, TorchSampler
+from wsne_dgl.samplers.host_neighbors import DGLSampler, HostSampler
+from wsne_dgl.samplers.neighbors import TorchSampler
 
-pytestmark = pytest.mark.parametrize("sampler_type", [DGLSampler, TorchSampler])
+pytestmark = pytest.mark.parametrize("sampler_type", [DGLSampler, HostSampler, TorchSampler])
 
 
 def operator(graph, self_share=0.0):

@@ -14,7 +14,7 @@ def shares(constraints, n_nodes, must, balance, count=20_000):
     """How often each unordered pair is drawn, as a symmetric matrix."""
     ends = PairSampler(Closure.of(constraints), n_nodes, balance).pairs(count, must, seeded()).ends.numpy()
     counts = np.zeros((n_nodes, n_nodes))
-    np.add.at(counts, tuple(ends), 1 / count)
+    np.add.at(counts, tuple(ends.T), 1 / count)
     return counts + counts.T
 
 

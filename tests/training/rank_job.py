@@ -10,7 +10,7 @@ import torch
 
 import wsne_dgl
 from wsne_dgl.cli.main import main
-from wsne_dgl.training.loop import Trainer
+from wsne_dgl.training.trainer import Trainer
 from wsne_dgl.utils import chunks
 
 folder, rank, seen = Path(sys.argv[1]), int(os.environ["RANK"]), {}

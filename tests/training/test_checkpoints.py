@@ -12,7 +12,7 @@ from wsne_dgl import WSNE, InputError, load
 from wsne_dgl.cli.main import main
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
 from wsne_dgl.io.graphs.store import write_store
-from wsne_dgl.training.loop import Trainer
+from wsne_dgl.training.trainer import Trainer
 
 GRAPH, CLASSES = planted_graph(200, n_classes=3)
 JUDGEMENTS = draw_judgements(CLASSES, 20)

@@ -1,1 +1,5 @@
-"""The encoder and its losses: tensors in, tensors out."""
+"""Encoders and losses: tensors and blocks in, tensors out."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,63 +1,161 @@
 """The terms of the loss. Each is an unbiased estimate, from a batch, of its value over the whole graph."""
 
+from typing import Literal, TypeAlias, get_args
+
 import torch
 import torch.nn.functional as F
-from torch import Tensor
+from torch import Tensor, nn
 
+from wsne_dgl.errors import InputError
+from wsne_dgl.nn.rows import as_pairs, as_rows, bounded, pair_rows
 from wsne_dgl.nn.weighted_pairs import WeightedPairs
 
-# On the sphere, a non-edge costs little until its cosine nears NEAR_COSINE.
+Pairs: TypeAlias = Tensor | WeightedPairs | None
+RowBound: TypeAlias = Literal["sphere", "unit", "none"]
+Bound: TypeAlias = Literal[RowBound, "minmax", "sigmoid", "binary"]
+ON_THE_SPHERE = ("sphere", "unit")
+
+# Many non-edges lie within one cluster, so on the sphere one costs little until its cosine nears NEAR_COSINE.
 NEAR_COSINE = 0.6
 NEAR_SOFTNESS = 0.1
-ORTHOGONAL_DISTANCE = 2.0
+ORTHOGONAL_DISTANCE = 2.0  # squared, between unit vectors at a right angle
 
 
-def pair_rows(z: Tensor, pairs: WeightedPairs) -> tuple[Tensor, ...]:
-    # The backward pass of z[ends] adds in an order that depends on the threads; that of index_select does not.
-    return z.index_select(0, pairs.ends.flatten()).view(2, -1, z.shape[1]).unbind()
+class ConstraintLoss(nn.Module):
+    """The paper's constraint embedding loss (CEL), which draws must-links together and pushes the rest apart.
+
+    It is half the mean squared distance of must-links, less that of cannot-links and of unconstrained pairs. That has
+    no lower bound unless z has one, so z is bounded first.
+
+    Parameters
+    ----------
+    bound : {"sphere", "unit", "minmax", "sigmoid", "binary", "none"}, default="sphere"
+        "sphere" scales each row to length 1, and "unit" trusts that it has it. There a cannot-link stops pushing at a
+        right angle, since no more than two clusters can be opposite one another, and unconstrained pairs count half.
+        The next three put each column in [0, 1]. "none" is the paper's equation on z as it is.
+
+    References
+    ----------
+    Guo, Zhu, Wang and Chen, "Weak Supervision Network Embedding for Constrained Graph Learning", 2021.
+
+    Examples
+    --------
+    >>> z = torch.tensor([[1.0, 0.0], [2.0, 0.0], [0.0, 3.0]])
+    >>> ConstraintLoss()(z, must=torch.tensor([[0, 1]]), cannot=torch.tensor([[0, 2]]))
+    tensor(-1.)
+    """
+
+    def __init__(self, bound: Bound = "sphere") -> None:
+        super().__init__()
+        self.bound = _checked_bound(bound, get_args(Bound))
+
+    def forward(self, z: Tensor, must: Pairs, cannot: Pairs, free: Tensor | None = None) -> Tensor:
+        """Compute the loss of one batch.
+
+        Parameters
+        ----------
+        z : Tensor of shape (n, dim)
+            The embeddings.
+        must, cannot : Tensor of shape (m, 2), WeightedPairs or None
+            Rows of `z` that belong together, and rows that do not. Either may be empty.
+        free : Tensor of shape (f,), optional
+            Rows of `z` drawn from the nodes in no constraint. All pairs of them are pushed apart.
+
+        Returns
+        -------
+        Tensor of shape ()
+
+        Examples
+        --------
+        >>> ConstraintLoss(bound="none")(torch.eye(3), [[0, 1]], None)
+        tensor(1.)
+        """
+        z = bounded(z, self.bound)
+        spherical = self.bound in ON_THE_SPHERE
+        must, cannot = as_pairs(must, z, "must"), as_pairs(cannot, z, "cannot")
+        near, far = _squared_distances(z, must), _squared_distances(z, cannot)
+        if spherical:
+            far = far.clamp(max=ORTHOGONAL_DISTANCE)
+        loss = ((near * must.weights).sum() - (far * cannot.weights).sum()) / 2
+
+        free = as_rows(free, z, "free")
+        if free.ndim != 1:
+            raise InputError(f"free must have shape (f,), rows of z and not pairs; found {tuple(free.shape)}")
+        if len(free) < 2:
+            return loss
+        # Half the mean squared distance over all pairs of independent draws is their variance.
+        rows = z.index_select(0, free)
+        variance = (rows - rows.mean(dim=0)).square().sum() / (len(free) - 1)
+        return loss - (variance / 2 if spherical else variance)
 
 
-def reconstruction_loss(z: Tensor, edges: WeightedPairs, non_edges: WeightedPairs, spherical: bool = False) -> Tensor:
-    """The mean cost of an edge plus that of a non-edge: cross entropy of sigmoid(zᵢ·zⱼ), or its bounded form."""
-    linked, unlinked = (torch.mul(*pair_rows(z, pairs)).sum(dim=1) for pairs in (edges, non_edges))
-    if spherical:
-        costs = 1 - linked, torch.sigmoid((unlinked - NEAR_COSINE) / NEAR_SOFTNESS)
-    else:
-        costs = F.softplus(-linked), F.softplus(unlinked)
-    return (costs[0] * edges.weights).sum() + (costs[1] * non_edges.weights).sum()
+class ReconstructionLoss(nn.Module):
+    """How badly the embeddings tell edges from non-edges: the mean cost of an edge plus that of a non-edge.
+
+    Parameters
+    ----------
+    bound : {"sphere", "unit", "none"}, default="sphere"
+        "sphere" scales each row to length 1, and "unit" trusts that it has it. There an edge costs 1 − cosine, and a
+        non-edge at most 1. "none" is the cross entropy of sigmoid(zᵢ·zⱼ), as in the paper.
+
+    Examples
+    --------
+    >>> z = torch.tensor([[1.0, 0.0], [2.0, 0.0], [0.0, 3.0]])
+    >>> ReconstructionLoss()(z, edges=torch.tensor([[0, 1]]), non_edges=torch.tensor([[0, 2]]))
+    tensor(0.0025)
+    """
+
+    def __init__(self, bound: RowBound = "sphere") -> None:
+        super().__init__()
+        self.bound = _checked_bound(bound, get_args(RowBound))
+
+    def forward(self, z: Tensor, edges: Pairs, non_edges: Pairs) -> Tensor:
+        """Compute the loss of one batch.
+
+        Parameters
+        ----------
+        z : Tensor of shape (n, dim)
+            The embeddings.
+        edges, non_edges : Tensor of shape (m, 2), WeightedPairs or None
+            Rows of `z` that are linked, and rows that are not. Either may be empty.
+
+        Returns
+        -------
+        Tensor of shape ()
+
+        Examples
+        --------
+        >>> ReconstructionLoss(bound="none")(torch.eye(3), [[0, 1]], None)
+        tensor(0.6931)
+        """
+        z = bounded(z, self.bound)
+        edges, non_edges = as_pairs(edges, z, "edges"), as_pairs(non_edges, z, "non_edges")
+        linked, unlinked = _products(z, edges), _products(z, non_edges)
+        if self.bound in ON_THE_SPHERE:
+            edge_costs = 1 - linked
+            non_edge_costs = torch.sigmoid((unlinked - NEAR_COSINE) / NEAR_SOFTNESS)
+        else:
+            edge_costs, non_edge_costs = F.softplus(-linked), F.softplus(unlinked)
+        return (edge_costs * edges.weights).sum() + (non_edge_costs * non_edges.weights).sum()
 
 
 def kl_divergence(mean: Tensor, log_std: Tensor) -> Tensor:
     """The mean over rows of KL(N(μ, σ²) ‖ N(0, I))."""
-    return ((mean.square() + ((2 * log_std).exp() - 1)) / 2 - log_std).sum() / len(mean)
+    variance = (2 * log_std).exp()
+    return ((mean.square() + (variance - 1)) / 2 - log_std).sum() / len(mean)
 
 
-def constraint_loss(
-    z: Tensor, must: WeightedPairs, cannot: WeightedPairs, free: Tensor, spherical: bool = False
-) -> Tensor:
-    """CEL: half the mean squared distance of must-links, less that of cannot-links and of unconstrained pairs.
-
-    `free` holds independent draws, so half the mean over all their pairs is their variance. On the sphere, a
-    cannot-link stops pushing at a right angle, since no more than two clusters can be opposite one another.
-    """
-    near, far = (torch.sub(*pair_rows(z, pairs)).square().sum(dim=1) for pairs in (must, cannot))
-    if spherical:
-        far = far.clamp(max=ORTHOGONAL_DISTANCE)
-    loss = ((near * must.weights).sum() - (far * cannot.weights).sum()) / 2
-    if len(free) < 2:
-        return loss
-    rows = z.index_select(0, free)
-    variance = (rows - rows.mean(dim=0)).square().sum() / (len(free) - 1)
-    return loss - (variance / 2 if spherical else variance)
+def _products(z: Tensor, pairs: WeightedPairs) -> Tensor:
+    first, second = pair_rows(z, pairs)
+    return (first * second).sum(dim=1)
 
 
-def bound_columns(z: Tensor, scaling: str) -> Tensor:
-    """Put z in [0, 1], without which CEL has no lower bound. "binary" rounds, with a straight-through gradient."""
-    if scaling == "none":
-        return z
-    if scaling == "sigmoid":
-        return z.sigmoid()
-    columns = z.detach().T.contiguous()
-    low, high = columns.amin(dim=1), columns.amax(dim=1)
-    scaled = (z - low) * (high - low).clamp(min=1e-12).reciprocal()
-    return scaled + (scaled.round() - scaled).detach() if scaling == "binary" else scaled
+def _squared_distances(z: Tensor, pairs: WeightedPairs) -> Tensor:
+    first, second = pair_rows(z, pairs)
+    return (first - second).square().sum(dim=1)
+
+
+def _checked_bound(bound: str, allowed: tuple[str, ...]) -> str:
+    if bound not in allowed:
+        raise InputError(f"bound must be one of {', '.join(allowed)}; found {bound!r}")
+    return bound

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from wsne_dgl.config import Settings
 from wsne_dgl.constraints.closure import Closure
@@ -16,15 +16,14 @@ from wsne_dgl.data.graph import Graph
 from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.errors import TrainingError
 from wsne_dgl.nn.adjacency import Adjacency
-from wsne_dgl.nn.encoder import Encoder
 from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.training.devices import has_fast_bfloat16
 from wsne_dgl.training.fitting import Problem, train_encoder
+from wsne_dgl.training.inference import infer
 from wsne_dgl.training.planning import plan_workspace
-from wsne_dgl.training.propagation import infer, propagate
+from wsne_dgl.training.propagation import propagate
 from wsne_dgl.training.ranks import ALONE, Ranks
 from wsne_dgl.training.structure_features import STRUCTURE_WIDTH, STRUCTURE_WIDTH_BESIDE_FEATURES, structure_features
-from wsne_dgl.training.workspace import CPU
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.dgl_import import import_dgl
 from wsne_dgl.utils.mapping import release_pages
@@ -40,10 +39,10 @@ class Embedder:
         if settings.normalise_inputs and graph.weights is not None:
             # Self loops and must-links weigh 1, so weights in small units would switch the graph off.
             graph = replace(graph, weights=graph.weights / np.float32(graph.weights.mean(dtype=np.float64)))
-        self.graph, self.device = graph, device
+        self.graph, self.settings, self.device = graph, settings, device
         self.workspace = plan_workspace(graph, settings, device, ranks, scratch)
         self.adjacency = Adjacency.of(graph, self.workspace.device)
-        if self.workspace.device == CPU and settings.sampler != "torch":
+        if settings.sampler == "dgl" or settings.user_encoder:
             import_dgl()  # now, so that a thread limit set after this reaches it too
 
     def fit_columns(self, settings: Settings, with_structure: bool, seed: int) -> InputColumns:
@@ -81,7 +80,7 @@ class Embedder:
 
     def train(
         self, problem: Problem, closure: Closure, settings: Settings, seed: int, **loop_options: Any
-    ) -> tuple[Encoder, dict[str, np.ndarray]]:
+    ) -> tuple[nn.Module, dict[str, np.ndarray]]:
         inputs = problem.inputs
         if settings.mixed_precision and has_fast_bfloat16(self.device) and inputs.dtype != torch.bfloat16:
             # Gathering a batch's rows is much of a step, and half the bytes take half the time.
@@ -89,8 +88,11 @@ class Embedder:
             problem = replace(problem, inputs=halved)
         return train_encoder(problem, closure, settings, seed, self.device, ranks=self.workspace.ranks, **loop_options)
 
-    def embed(self, problem: Problem, encoder: Encoder) -> np.ndarray:
-        z = infer(encoder.to(self.device), problem.graph, problem.inputs, self.workspace).cpu().numpy()
+    def embed(self, problem: Problem, encoder: nn.Module) -> np.ndarray:
+        """The (n, dim) embedding, on the host."""
+        unit = self.settings.spherical and bool(self.settings.user_encoder)  # the built-in one scales its own rows
+        table = infer(encoder.to(self.device), problem.graph, problem.inputs, self.workspace, unit=unit)
+        z = self.workspace.to_host(table)
         if not all(np.isfinite(z[rows].sum(dtype=np.float64)) for rows in row_chunks(*z.shape)):
             raise TrainingError("the embedding is not finite: lower the learning rate, or scale the features")
         return z

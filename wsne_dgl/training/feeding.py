@@ -39,6 +39,8 @@ def to_device(value: Any, device: torch.device) -> Any:
             return value.pin_memory().to(device, non_blocking=True) if value.is_cpu else value
     if isinstance(value, list):
         return [to_device(item, device) for item in value]
+    if hasattr(value, "is_block"):  # one of DGL's
+        return value.to(device)
     if is_dataclass(value) and not isinstance(value, type):
         return replace(value, **{field.name: to_device(getattr(value, field.name), device) for field in fields(value)})
     return value

@@ -26,7 +26,7 @@ def plan_workspace(
     scratch = _existing_folder(scratch)
     tables = _table_bytes(graph, settings)
     edge_bytes = graph.indices.nbytes * (2 if graph.weights is None else 4)
-    may_use_gpu = device != CPU and settings.sampler != "dgl"
+    may_use_gpu = device != CPU and settings.sampler != "dgl" and not settings.user_encoder
     fits = may_use_gpu and GPU_HEADROOM * (sum(tables) + edge_bytes) < free_memory(device)
     workspace = Workspace(device if all(ranks.gather(fits)) else CPU, ranks, scratch)
 

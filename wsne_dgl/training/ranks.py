@@ -33,6 +33,18 @@ class Ranks:
             dist.all_gather_object(values, value, self.host_group)
         return values
 
+    def mean(self, values: torch.Tensor) -> torch.Tensor:
+        """The mean over the ranks of a host tensor."""
+        if self.size == 1:
+            return values
+        total = values.clone(memory_format=torch.contiguous_format)
+        dist.all_reduce(total, group=self.host_group)
+        return total / self.size
+
+    def any(self, flag: bool) -> bool:
+        """Whether `flag` is true on any rank."""
+        return flag if self.size == 1 else bool(self.mean(torch.tensor([float(flag)])) > 0)
+
     def on_first(self, function: Callable[[], Result]) -> Result:
         """Call `function` on rank 0 alone. Every rank gets its result, or raises its error."""
         outcome: Any = None
@@ -53,10 +65,15 @@ class Ranks:
 
     def broadcast(self, tensor: torch.Tensor, source: int) -> None:
         # gloo lacks some dtypes, and a copy needs none.
-        dist.broadcast(tensor.view(torch.uint8), source, None if tensor.is_cuda else self.host_group)
+        dist.broadcast(tensor.view(-1).view(torch.uint8), source, None if tensor.is_cuda else self.host_group)
 
 
 ALONE = Ranks()
+
+
+def is_first_rank() -> bool:
+    """Whether this process is the one that writes. It neither starts a group nor waits for the others."""
+    return dist.get_rank() == 0 if dist.is_initialized() else int(os.environ.get("RANK", 0)) == 0
 
 
 def join_ranks(device: torch.device) -> Ranks:

@@ -5,7 +5,8 @@ import os
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from wsne_dgl.utils.files import GIB
 CPU = torch.device("cpu")
 FILE_BACKED_BYTES = GIB
 HALF_PRECISION_VALUES = 2**25
+NEIGHBORS_PER_CHUNK = 2**16  # at a few hundred columns, tens of megabytes for each activation
 
 
 @dataclass(frozen=True)
@@ -30,12 +32,19 @@ class Workspace:
     folder: Path | None = None  # for the backing files; None is the system's temporary folder
 
     def fill(
-        self, shape: tuple[int, int], compute: Callable[[slice], Tensor], dtype: torch.dtype | None = None
+        self,
+        shape: tuple[int, int],
+        compute: Callable[[slice], Tensor],
+        dtype: torch.dtype | None = None,
+        indptr: Tensor | None = None,
     ) -> Tensor:
-        """The table whose rows are `compute(rows)`. Unless `dtype` says otherwise, a large one is bfloat16."""
+        """The table whose rows are `compute(rows)`. Unless `dtype` says otherwise, a large one is bfloat16.
+
+        Give the graph's `indptr` where `compute` holds a row for each neighbour: chunks are then cut by degree.
+        """
         ranks = self.ranks
         table = self._allocate(shape, dtype or table_dtype(*shape))
-        chunks = row_chunks(*shape)
+        chunks = row_chunks(*shape) if indptr is None else _chunks_of_even_degree(indptr)
         for rows in chunks[ranks.rank :: ranks.size]:
             table[rows] = compute(rows)
         # For each rank, the lowest rank that has the same memory.
@@ -48,6 +57,13 @@ class Workspace:
                 ranks.broadcast(table[rows] if keeps_table else torch.empty_like(table[rows]), source)
             ranks.gather(None)
         return table
+
+    def to_host(self, table: Tensor) -> np.ndarray:
+        """A table as an array, of which the ranks on a host share one copy."""
+        if not table.is_cpu:
+            shape = (len(table), table.shape[1])
+            table = replace(self, device=CPU).fill(shape, table.__getitem__, table.dtype)
+        return table.numpy()
 
     def _allocate(self, shape: tuple[int, int], dtype: torch.dtype) -> Tensor:
         ranks, size = self.ranks, shape[0] * shape[1] * dtype.itemsize
@@ -70,6 +86,13 @@ class Workspace:
             memory = mmap.mmap(file.fileno(), size)
             ranks.gather(None)
         return torch.frombuffer(memory, dtype=dtype).view(shape)
+
+
+def _chunks_of_even_degree(indptr: Tensor) -> list[slice]:
+    n_rows = len(indptr) - 1
+    work = indptr.cpu().numpy() + np.arange(n_rows + 1)  # each node counts as its own neighbour
+    starts = np.searchsorted(work, np.arange(0, work[-1], NEIGHBORS_PER_CHUNK))
+    return [slice(start, stop) for start, stop in pairwise(np.union1d(starts, [n_rows]).tolist())]
 
 
 def table_dtype(n_rows: int, width: int) -> torch.dtype:

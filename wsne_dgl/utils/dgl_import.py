@@ -6,16 +6,35 @@ from functools import cache
 from importlib import import_module, metadata, util
 from pathlib import Path
 from types import ModuleType
-from unittest.mock import patch
 
 
 @cache
 def import_dgl() -> ModuleType:
-    if "dgl" not in sys.modules and not _has_graphbolt_for_torch():
-        sys.modules["dgl.graphbolt"] = ModuleType("dgl.graphbolt")
-    # Without a backend named, DGL prints a notice and writes to the home folder.
-    with patch.dict(os.environ, DGLBACKEND="pytorch"):
-        return import_module("dgl")
+    """Import DGL where a plain `import dgl` fails, even after one has failed.
+
+    PyPI's DGL has no GraphBolt library for a current torch, so on such a build `dgl.graphbolt` is left empty. After
+    this call, `import dgl` and `from dgl.nn import …` work as usual.
+
+    Returns
+    -------
+    module
+        `dgl`, on the torch backend.
+
+    Examples
+    --------
+    >>> dgl = import_dgl()
+    >>> dgl.graph(([0], [1])).num_nodes()
+    2
+    """
+    if "dgl" not in sys.modules:
+        # A failed import, which OGB's package attempts, leaves submodules that a new `dgl` would not get as attributes.
+        for name in [name for name in sys.modules if name.startswith("dgl.")]:
+            del sys.modules[name]
+        if not _has_graphbolt_for_torch():
+            sys.modules["dgl.graphbolt"] = ModuleType("dgl.graphbolt")
+    # Without a backend named, DGL prints a notice and writes to the home folder. A loader's workers inherit it too.
+    os.environ["DGLBACKEND"] = "pytorch"
+    return import_module("dgl")
 
 
 def _has_graphbolt_for_torch() -> bool:
