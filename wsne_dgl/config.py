@@ -115,3 +115,12 @@ PRESETS = {
         refine=False,
     ),
 }
+
+# What changes in the default preset for a user's encoder, which starts from random weights and does its own smoothing.
+USER_ENCODER_SETTINGS: dict[str, Any] = {
+    "hop_weights": (1.0,),
+    "self_share": 0.0,
+    "pull": 0.0,
+    "cel_weight": 1.0,  # a free network memorises the pairs: at 3 it loses two points on Cora
+    "steps": 150,
+}

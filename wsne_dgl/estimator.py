@@ -1,6 +1,7 @@
 """The WSNE estimator: the library's front door. Heavy imports wait until a method needs them."""
 
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -10,7 +11,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from wsne_dgl.config import PRESETS, Settings
+from wsne_dgl.config import PRESETS, USER_ENCODER_SETTINGS, Settings
 from wsne_dgl.data.node_ids import locate
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.constraints import as_constraints, locate_pairs
@@ -35,6 +36,9 @@ class WSNE(ClusterMixin, BaseEstimator):
         steps: train one model for exactly this many steps, with no search.
         batch_size: edges in a step. fanout: neighbours sampled for a node. dim: columns of the embedding.
         settings: any other fields of `wsne_dgl.config.Settings`. The search leaves these as given.
+        encoder: a torch module's class, or any `encoder(width, dim)` that makes one. It has `n_layers`, and its
+            `forward(blocks, x)` takes that many DGL blocks and their input rows. There is then no search.
+        callbacks: each is called as `callback(steps_done, losses)` after every step, and returns True to stop.
         noisy: let strong evidence overrule a judgement. strict: refuse judgements that cannot all hold.
         device: "auto", "cpu", "cuda" or "cuda:N". n_threads: None keeps the process's count.
 
@@ -43,6 +47,7 @@ class WSNE(ClusterMixin, BaseEstimator):
         labels_, confidence_: (n,) each node's cluster, and the probability that it is right.
         embedding_: (n, dim) float32.
         constraints_: each given pair, with `satisfied` and `suspicion`.
+        loss_curves_: for each term of the loss, its (steps,) values.
         summary_: what summary.json holds.
 
     Example:
@@ -62,6 +67,8 @@ class WSNE(ClusterMixin, BaseEstimator):
         fanout: int | None = None,
         dim: int | None = None,
         settings: dict[str, Any] | None = None,
+        encoder: Callable[..., Any] | None = None,
+        callbacks: Sequence[Callable[[int, dict[str, float]], object]] | None = None,
         noisy: bool = False,
         strict: bool = False,
         device: str = "auto",
@@ -76,6 +83,8 @@ class WSNE(ClusterMixin, BaseEstimator):
         self.fanout = fanout
         self.dim = dim
         self.settings = settings
+        self.encoder = encoder
+        self.callbacks = callbacks
         self.noisy = noisy
         self.strict = strict
         self.device = device
@@ -127,6 +136,7 @@ class WSNE(ClusterMixin, BaseEstimator):
         seed = ranks.on_first(lambda: resolve_seed(self.random_state))
         n_clusters = None if self.n_clusters is None else int(self.n_clusters)
         job = Job(graph, inherited.constraints, n_clusters, settings, fixed, bool(self.noisy), bool(self.strict), seed)
+        job = replace(job, encoder=self.encoder, callbacks=self.callbacks or ())
         self._writes = ranks.rank == 0
         run = fit(
             job,
@@ -162,17 +172,26 @@ class WSNE(ClusterMixin, BaseEstimator):
         similarity, found = most_similar(self.embedding_, int(locate(self.node_ids_, [node], "most_similar")[0]), n)
         return pd.DataFrame({"node": self.node_ids_[found], "similarity": similarity})
 
-    def apply(self, graph: Any, features: Any = None) -> Self:
-        """This model with its answers for a grown or changed graph, without training. Nodes are matched by id."""
+    def apply(self, graph: Any, features: Any = None, *, encoder: Callable[..., Any] | None = None) -> Self:
+        """This model with its answers for a grown or changed graph, without training. Nodes are matched by id.
+
+        A run holds no code, so a loaded model that was fitted with `encoder` needs it again.
+        """
         from wsne_dgl.runs.transfer import transfer
         from wsne_dgl.training.devices import resolve_device
         from wsne_dgl.training.embedder import Embedder
+        from wsne_dgl.training.ranks import is_first_rank
 
         model, applied = self._run.model, type(self)(**self.get_params())
         graph = as_graph(graph, features, encoding=model.encoding)
+        device = resolve_device(self.device)
+        # Not shared among the ranks: a script may well apply on one rank alone.
+        applied._writes = is_first_rank()
+        if encoder is not None:
+            applied.encoder = encoder
+        embedder = Embedder(graph, model.settings, device)
         with thread_limit(self.n_threads):
-            embedder = Embedder(graph, model.settings, resolve_device(self.device))
-            applied.run_ = transfer(self._run, graph, embedder, Progress(self.verbose))
+            applied.run_ = transfer(self._run, graph, embedder, Progress(self.verbose), applied.encoder)
         return applied
 
     def transform(self, graph: Any, features: Any = None) -> np.ndarray:
@@ -197,6 +216,7 @@ class WSNE(ClusterMixin, BaseEstimator):
     confidence_ = property(lambda self: self._run.confidence)
     embedding_ = property(lambda self: self._run.embedding)
     constraints_ = property(lambda self: self._run.constraint_table())
+    loss_curves_ = property(lambda self: self._run.curves)
     summary_ = property(lambda self: self._run.summary)
     n_clusters_ = property(lambda self: self._run.summary["clusters"])
 
@@ -216,11 +236,26 @@ class WSNE(ClusterMixin, BaseEstimator):
         named = {name: getattr(self, name) for name in ("steps", "batch_size", "fanout", "dim")}
         given = {name: value for name, value in named.items() if value is not None} | (self.settings or {})
         no_search = {} if self.steps is None else {"tune": False}
-        return PRESETS[self.preset].updated(no_search | given), list(given)
+        return PRESETS[self.preset].updated(no_search | self._encoder_settings() | given), list(given)
+
+    def _encoder_settings(self) -> dict[str, Any]:
+        """What `encoder` changes in the preset. The search fits linear models, which say little about another."""
+        callbacks = [] if self.callbacks is None else self.callbacks
+        if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
+            raise InputError(f"callbacks must be a list of functions of (step, losses), found {callbacks!r}")
+        if self.encoder is None:
+            return {}
+        if not callable(self.encoder):
+            raise InputError(f"encoder must be the class of a torch module, found {self.encoder!r}")
+        made = getattr(self.encoder, "func", self.encoder)  # of a functools.partial
+        name = getattr(made, "__name__", type(made).__name__)
+        changes = USER_ENCODER_SETTINGS if self.preset == "default" else {"hop_weights": (1.0,)}
+        return changes | {"user_encoder": name, "tune": False, "mixed_precision": False}
 
     def _plain_parameters(self, seed: int) -> dict[str, Any]:
-        """What `load` restores: not the device or the threads, which belong to the machine."""
-        kept = {name: value for name, value in self.get_params().items() if name not in ("device", "n_threads")}
+        """What `load` restores: no code, and not the device or the threads, which belong to the machine."""
+        left_out = ("encoder", "callbacks", "device", "n_threads")
+        kept = {name: value for name, value in self.get_params(deep=False).items() if name not in left_out}
         return json.loads(
             json.dumps(kept | {"random_state": seed, "verbose": False}, default=lambda item: item.tolist())
         )

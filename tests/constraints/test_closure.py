@@ -62,7 +62,7 @@ def test_a_group_of_100_000_nodes_takes_linear_memory():
     tracemalloc.start()
     closure = Closure.of(constraints)
     optimised = optimise_topology(graph, closure)
-    ends = PairSampler(closure, graph.n_nodes, balance=False).pairs(1000, True, seeded()).ends
+    ends = PairSampler(closure, graph.n_nodes, balance=False).pairs(1000, True, seeded()).ends.T
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2000 * size

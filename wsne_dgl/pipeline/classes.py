@@ -46,7 +46,16 @@ def fit_classes(job: Job, embedder: Embedder, checkpoints: Checkpoints, progress
     with progress.stage("propagation"):
         problem = embedder.problem(columns, settings, closure)
     with progress.stage("training", settings.steps) as on_step:
-        encoder, curves = embedder.train(problem, closure, settings, seed, checkpoints=checkpoints, on_step=on_step)
+        encoder, curves = embedder.train(
+            problem,
+            closure,
+            settings,
+            seed,
+            make_encoder=job.encoder,
+            callbacks=job.callbacks,
+            checkpoints=checkpoints,
+            on_step=on_step,
+        )
     with progress.stage("inference"):
         z = embedder.embed(problem, encoder)
         refuse_collapsed(z)

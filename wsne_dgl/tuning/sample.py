@@ -10,7 +10,7 @@ import torch
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.nn.adjacency import Adjacency
-from wsne_dgl.samplers.edges import sample_edges
+from wsne_dgl.samplers.edges import draw_edges
 
 WHOLE_GRAPH_NODES = 10_000
 PAIRS_OF_EACH_KIND = 3000
@@ -36,8 +36,8 @@ class Sample:
         if graph.n_nodes <= max(WHOLE_GRAPH_NODES, n_uniform):
             return cls(np.arange(graph.n_nodes), graph, rows, chosen)
 
-        edges = sample_edges(Adjacency.of(graph), EDGES, torch.Generator().manual_seed(seed))
-        ends = edges.ends.numpy()
+        edges = draw_edges(Adjacency.of(graph), EDGES, torch.Generator().manual_seed(seed))
+        ends = edges.ends.numpy().T
         nodes = np.unique(
             np.r_[rng.choice(graph.n_nodes, n_uniform, replace=False), chosen.pairs.ravel(), ends.ravel()]
         )

@@ -19,7 +19,7 @@ from wsne_dgl.nn.adjacency import Adjacency
 from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.pairs.classifier import PairClassifier, pair_scores
 from wsne_dgl.training.fitting import Problem, train_encoder
-from wsne_dgl.training.propagation import infer
+from wsne_dgl.training.inference import infer
 from wsne_dgl.training.ranks import Ranks
 from wsne_dgl.training.workspace import Workspace
 from wsne_dgl.tuning.candidates import SampleHops
