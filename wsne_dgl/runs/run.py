@@ -13,6 +13,7 @@ from wsne_dgl.config import Settings
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.data.input_columns import InputColumns
+from wsne_dgl.entities.model import Entities
 from wsne_dgl.errors import InputError
 from wsne_dgl.pairs.classifier import PairClassifier
 from wsne_dgl.runs.context import NodeContext
@@ -31,6 +32,7 @@ class Model:
     prior: float  # the share of must-links that pair probabilities assume unless told otherwise
     numbers: np.ndarray | None = None  # what the user calls each of the head's clusters, where a refit kept old numbers
     show: list[str] | None = None  # the columns that show a node, where the user chose them
+    entities: Entities | None = None  # for many small clusters, in place of the encoder, head and classifier
 
     def numbered(self, clusters: np.ndarray) -> np.ndarray:
         """The user's number for each of these clusters of the head."""
@@ -59,6 +61,7 @@ class Run:
     context: NodeContext | None = None  # None in a run of format 1
     names: list[str] = field(default_factory=list)  # for each cluster, "" if it has none; empty if none has
     answered: np.ndarray | None = None  # (m, 2) the pairs among `constraints` that came from answers.csv
+    checksums: np.ndarray | None = None  # of each row, where `apply` must tell a changed row from the one it knew
 
     @property
     def names_by_number(self) -> dict[int, str]:
@@ -75,7 +78,11 @@ class Run:
         prior = self.model.prior if prior is None else prior
         if not 0 < prior < 1:
             raise InputError(f"the prior must be above 0 and below 1, found {prior}")
-        probabilities = expit(self.model.classifier.log_odds(self.embedding, self.soft, pairs) + logit(prior))
+        if self.model.entities is None:
+            log_odds = self.model.classifier.log_odds(self.embedding, self.soft, pairs)
+        else:
+            log_odds = self.model.entities.pair_log_odds(pairs, self.labels, self.embedding)
+        probabilities = expit(log_odds + logit(prior))
         together, apart = Closure.of(self.constraints[self.satisfied]).implied(pairs)
         probabilities[together], probabilities[apart] = 1, 0
         return probabilities
