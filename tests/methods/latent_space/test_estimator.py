@@ -1,12 +1,12 @@
 import pickle
-from copy import deepcopy
+from copy import copy
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-import torch
+from scipy.sparse.csgraph import shortest_path
 from scipy.spatial import procrustes
 from scipy.spatial.distance import cdist
 from scipy.special import expit
@@ -15,8 +15,8 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 from wsne_dgl import Graph, InputError, LatentSpace, read_graph
-from wsne_dgl.methods.latent_space.likelihood import draw_pairs
-from wsne_dgl.nn.adjacency import Adjacency
+from wsne_dgl.methods.latent_space.layout import UNREACHED, path_lengths
+from wsne_dgl.methods.latent_space.likelihood import ObservedEdges, expected_by_sampling
 
 
 def formula(x, alpha, pair_term, sender_term, receiver_term):
@@ -70,12 +70,29 @@ def test_simulated_edges_have_the_model_probabilities(fitted):
     assert frequencies.mean() == pytest.approx(expected.mean(), rel=0.01)
 
 
-def test_the_sampled_loss_is_unbiased(fitted):
+def test_the_gradient_is_that_of_the_likelihood_and_all_the_shifts_together_give_it_exactly(fitted):
     model, graph, _ = fitted
-    adjacency, objective = Adjacency.of(graph), deepcopy(model._model).float()
-    batches = [objective(draw_pairs(adjacency, 4096, seed)) for seed in range(200)]
-    mean = np.mean([float(terms["edges"] + terms["non_edges"]) for terms in batches])
-    assert mean * graph.n_nodes == pytest.approx(-model.log_likelihood(), rel=0.01)
+    likelihood, rng = model._model, np.random.default_rng(0)
+    vector, direction = rng.normal(size=(2, likelihood.size))
+    at = likelihood.unpack(vector)
+    observed = ObservedEdges(graph, likelihood.pairs).sums(at)
+    sampled = expected_by_sampling(likelihood, at, rng.permutation(40), np.arange(1, 40))
+    gradient = likelihood.gradient(vector, sampled, observed)
+
+    def loss(point):
+        moved = copy(model)
+        moved._parameters = likelihood.unpack(point)
+        return likelihood.prior_loss(point) - moved.log_likelihood()
+
+    slope = (loss(vector + 1e-5 * direction) - loss(vector - 1e-5 * direction)) / 2e-5
+    assert gradient @ direction == pytest.approx(slope, rel=1e-5)
+
+
+def test_one_search_finds_the_path_lengths_from_64_pivots():
+    adjacency = nx.to_scipy_sparse_array(nx.gnm_random_graph(200, 220, seed=0))
+    pivots = np.arange(3, 195, 3)
+    expected = np.nan_to_num(shortest_path(adjacency.toarray(), indices=pivots).T, posinf=UNREACHED)
+    np.testing.assert_array_equal(path_lengths(adjacency.indptr, adjacency.indices, pivots), expected)
 
 
 def test_every_form_of_covariate_gives_the_same_fit():
@@ -109,12 +126,11 @@ def test_named_nodes_components_and_isolates():
         model.predict_pairs([("n0", "nobody")])
 
 
-def test_a_seed_repeats_and_leaves_the_global_generator_alone():
-    before, model = torch.get_rng_state(), LatentSpace(dim=70, exact=False, steps=5, batch_size=64, random_state=1)
+def test_a_seed_repeats():
+    model = LatentSpace(dim=70, exact=False, steps=5, batch_size=64, random_state=1)
     first, second = (clone(model).fit_transform(nx.karate_club_graph()) for _ in range(2))
     assert first.shape == (34, 70) and first.dtype == np.float32
     np.testing.assert_array_equal(first, second)
-    assert torch.equal(before, torch.get_rng_state())
 
 
 @pytest.mark.parametrize(

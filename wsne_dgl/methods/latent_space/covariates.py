@@ -6,33 +6,20 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
-import torch
 from sklearn.preprocessing import StandardScaler
-from torch import Tensor
 
 from wsne_dgl.data.graph import Graph, Matrix
 from wsne_dgl.errors import InputError
 
 PairFunction: TypeAlias = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
+SCALING_PAIRS = 10_000  # of each kind, from which the pair covariates' means and scales are taken
+
 
 def _standardize(values: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """Means and scales that give the k columns a total variance of 1, so that one penalty and rate suit any k."""
     scaler = StandardScaler(with_mean=False).fit(values)
     return scaler.mean_, scaler.scale_ * np.sqrt(values.shape[1])
-
-
-class _Product(torch.autograd.Function):
-    """`matrix @ tensor` for a NumPy or SciPy matrix, which is neither copied nor made dense."""
-
-    @staticmethod
-    def forward(context: Any, matrix: Matrix, tensor: Tensor) -> Tensor:
-        context.matrix = matrix
-        return torch.from_numpy(matrix @ tensor.detach().numpy())
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
-        return None, torch.from_numpy(context.matrix.T @ gradient.numpy())
 
 
 class NodeCovariates:
@@ -45,10 +32,16 @@ class NodeCovariates:
         self.values = np.zeros((graph.n_nodes, 0), np.float32) if graph.features is None else graph.features
         self.means, self.scales = _standardize(self.values) if self.values.shape[1] else (np.zeros(0), np.ones(0))
 
-    def effects(self, coef: Tensor) -> Tensor:
-        """(n, c) for (k, c) coefficients of the standardised columns."""
-        coef = coef / coef.new_tensor(self.scales)[:, None]
-        return _Product.apply(self.values, coef) - coef.new_tensor(self.means) @ coef
+    def effects(self, coef: np.ndarray) -> np.ndarray:
+        """(n, c) for (k, c) coefficients of the standardised columns, which are never formed: they may be sparse."""
+        raw_coef = coef / self.scales[:, None]
+        # In the type of the coefficients, since a wider one would copy the features at every step.
+        return self.values @ raw_coef.astype(coef.dtype) - (self.means @ raw_coef).astype(coef.dtype)
+
+    def weighted_sums(self, weights: np.ndarray) -> np.ndarray:
+        """(k, c) sums of the standardised columns under (n, c) weights."""
+        centring = np.outer(self.means, weights.sum(axis=0, dtype=np.float64))
+        return (self.values.T @ weights - centring) / self.scales[:, None]
 
 
 class PairCovariates:
@@ -59,15 +52,17 @@ class PairCovariates:
     """
 
     def __init__(self, sources: Any, graph: Graph, rng: np.random.Generator) -> None:
-        sources = [] if sources is None else sources if isinstance(sources, list | tuple) else [sources]
+        if not isinstance(sources, list | tuple):
+            sources = [] if sources is None else [sources]
         self.readers = [source if callable(source) else _matrix_reader(source, graph.n_nodes) for source in sources]
         self.means, self.scales = np.zeros((2, 0))
         if not self.readers:
             return
         # Half edges and half random pairs: a sparse covariate can be 0 on every random pair.
         edges = graph.adjacency().tocoo()
-        picked, first = rng.integers(edges.nnz, size=10_000), rng.integers(graph.n_nodes, size=10_000)
-        second = (first + rng.integers(1, graph.n_nodes, size=10_000)) % graph.n_nodes
+        picked = rng.integers(edges.nnz, size=SCALING_PAIRS)
+        first = rng.integers(graph.n_nodes, size=SCALING_PAIRS)
+        second = (first + rng.integers(1, graph.n_nodes, size=SCALING_PAIRS)) % graph.n_nodes
         first, second = np.append(first, edges.row[picked]), np.append(second, edges.col[picked])
         values = self.read(first, second)
         if not graph.directed and not np.allclose(values, self.read(second, first)):
@@ -92,8 +87,9 @@ class PairCovariates:
             raise InputError("pair_features holds a missing or infinite value")
         return values
 
-    def standardized(self, sources: Tensor, targets: Tensor) -> Tensor:
-        return torch.from_numpy((self.read(sources.numpy(), targets.numpy()) - self.means) / self.scales)
+    def standardized(self, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """As `read`, centred and scaled."""
+        return (self.read(sources, targets) - self.means) / self.scales
 
 
 def _matrix_reader(source: Any, n_nodes: int) -> PairFunction:

@@ -1,96 +1,178 @@
-"""The penalised likelihood of the latent space model, maximised over all pairs or over samples of them."""
+"""The penalised likelihood of the latent space model, and its gradient.
 
-from functools import partial
+With logits l, minus the log-likelihood is Σ softplus(l) over all pairs, less Σ l over the edges. The second sum is
+always exact and cheap. The first is exact on a small graph, and sampled without bias on a large one. Either way the
+gradient is what the model expects of a few sums, less what the graph has.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import softplus
+import scipy.sparse as sp
+from scipy.spatial.distance import cdist
+from scipy.special import expit
 
 from wsne_dgl.data.graph import Graph
-from wsne_dgl.errors import TrainingError
-from wsne_dgl.methods.dyads import count_pairs
 from wsne_dgl.methods.latent_space.covariates import NodeCovariates, PairCovariates
-from wsne_dgl.nn.adjacency import Adjacency
-from wsne_dgl.nn.weighted_pairs import WeightedPairs
-from wsne_dgl.samplers.edges import sample_edges, sample_non_edges
-from wsne_dgl.training.loop import train
+from wsne_dgl.utils.chunks import row_chunks
+
+FEW_AXES = 4  # up to here, SciPy multiplies one vector at a time faster than all at once
+CACHE_SHARE = 16  # a run of pairs is this part of a chunk, so that its temporary arrays stay in cache
 
 
-class LatentLikelihood(nn.Module):
-    """The model's parameters, with coefficients for standardised covariates. Losses are per node."""
+class Parameters(NamedTuple):
+    """Views of one flat vector, which is what an optimiser moves. Coefficients are of standardised covariates."""
 
-    def __init__(self, graph: Graph, start: np.ndarray, pairs: PairCovariates, penalty: float) -> None:
-        super().__init__()
+    intercept: np.ndarray  # (1,)
+    positions: np.ndarray  # (dim, n), so that arithmetic runs along the nodes
+    pair_coef: np.ndarray  # (pair covariates,)
+    node_coef: np.ndarray  # (node covariates, 2) for senders and receivers, or one column for both if undirected
+
+
+class EdgeSums(NamedTuple):
+    """Sums over the edges i→j of a graph, observed or expected. An undirected edge counts in both directions."""
+
+    sent: np.ndarray  # (n,) each node's edges out
+    received: np.ndarray  # (n,) and in
+    stretch: np.ndarray  # (dim, n) the sum of xᵢ − xⱼ over all the edges at i
+    pair: np.ndarray  # (pair covariates,) the sum of each
+
+
+class LatentLikelihood:
+    """The model on one graph: its logits, and the gradient of its loss, in any float type."""
+
+    def __init__(self, graph: Graph, dim: int, pairs: PairCovariates, penalty: float) -> None:
         self.nodes, self.pairs, self.penalty = NodeCovariates(graph), pairs, penalty
-        self.n_edges = graph.n_edges
-        self.n_non_edges = count_pairs(graph) - graph.n_edges
-        self.positions = nn.Parameter(torch.tensor(start, dtype=torch.float32))
-        self.intercept = nn.Parameter(torch.zeros(()))
-        self.pair_coef = nn.Parameter(torch.zeros(len(pairs.means)))
-        # Sender and receiver are one column when edges have no direction.
-        self.node_coef = nn.Parameter(torch.zeros(len(self.nodes.means), 1 + graph.directed))
+        self.n_nodes = graph.n_nodes
+        self.pair_weight = 1.0 if graph.directed else 0.5  # of an ordered pair
+        n_effects = 2 if graph.directed else 1
+        self.shapes = [(1,), (dim, graph.n_nodes), (len(pairs.means),), (len(self.nodes.means), n_effects)]
+        self.size = sum(int(np.prod(shape)) for shape in self.shapes)
 
-    def factors(self) -> tuple[Tensor, Tensor]:
-        """Two (n, dim + 2) matrices whose rows i and j multiply to the logit of i→j, but for pair covariates."""
-        effects = self.nodes.effects(self.node_coef) - self.positions.square().sum(dim=1, keepdim=True)
-        ones = torch.ones_like(effects[:, :1])
-        senders = torch.cat([2 * self.positions, effects[:, :1] + self.intercept, ones], dim=1)
-        return senders, torch.cat([self.positions, ones, effects[:, -1:]], dim=1)
+    def unpack(self, vector: np.ndarray) -> Parameters:
+        ends = np.cumsum([np.prod(shape) for shape in self.shapes])
+        parts = np.split(vector, ends[:-1])
+        return Parameters(*(part.reshape(shape) for part, shape in zip(parts, self.shapes, strict=True)))
 
-    def logits(self, ends: Tensor) -> Tensor:
-        """(m,) for (2, m) node positions."""
-        senders, receivers = self.factors()
-        products = (senders.index_select(0, ends[0]) * receivers.index_select(0, ends[1])).sum(dim=1)
-        return products + self.pairs.standardized(*ends).to(products.dtype) @ self.pair_coef
+    def node_terms(self, at: Parameters) -> tuple[np.ndarray, np.ndarray]:
+        """(n,) each: what a node adds to a logit as the sender, with the intercept, and as the receiver."""
+        effects = self.nodes.effects(at.node_coef)
+        return effects[:, 0] + at.intercept, effects[:, -1]
 
-    def prior_loss(self) -> Tensor:
-        squares = self.positions.square().sum() + self.pair_coef.square().sum() + self.node_coef.square().sum()
-        return self.penalty / 2 * squares / len(self.positions)
+    def pair_logits(self, at: Parameters, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """(m,) logits of the given ordered pairs."""
+        sending, receiving = self.node_terms(at)
+        distances = np.square(at.positions[:, sources] - at.positions[:, targets]).sum(axis=0)
+        covariates = self.pairs.standardized(sources, targets)
+        return sending[sources] + receiving[targets] - distances + covariates @ at.pair_coef
 
-    def forward(self, batch: tuple[WeightedPairs, WeightedPairs]) -> dict[str, Tensor]:
-        edges, non_edges = batch
-        logits = self.logits(torch.cat([edges.ends, non_edges.ends], dim=1))
-        linked, unlinked = logits.split([len(edges.weights), len(non_edges.weights)])
-        return {
-            "edges": softplus(-linked) @ edges.weights * (self.n_edges / len(self.positions)),
-            "non_edges": softplus(unlinked) @ non_edges.weights * (self.n_non_edges / len(self.positions)),
-            "prior": self.prior_loss(),
-        }
+    def row_covariates(self, rows: slice) -> np.ndarray:
+        """(rows, n, pair covariates) from some nodes to all."""
+        nodes = np.arange(self.n_nodes)
+        return self.pairs.standardized(nodes[rows, None], nodes)
 
+    def row_logits(
+        self, at: Parameters, rows: slice, terms: tuple[np.ndarray, np.ndarray], covariates: np.ndarray
+    ) -> np.ndarray:
+        """(rows, n) logits, given `node_terms` and `row_covariates`, with −∞ for a node and itself."""
+        sending, receiving = terms
+        points = at.positions.T
+        logits = sending[rows, None] + receiving - cdist(points[rows], points, "sqeuclidean")
+        logits += np.tensordot(covariates, at.pair_coef, axes=1)
+        np.fill_diagonal(logits[:, rows], -np.inf)
+        return logits
 
-def maximize_exactly(model: LatentLikelihood, graph: Graph, steps: int) -> None:
-    """L-BFGS on every pair. Holds n × n arrays, so it is for small graphs."""
-    model.double()
-    nodes = torch.arange(graph.n_nodes)
-    signs = torch.from_numpy(np.where(graph.adjacency().toarray() > 0, -1.0, 1.0))
-    weights = (nodes[:, None] != nodes).double() / (graph.n_nodes * (1 if graph.directed else 2))
-    covariates = model.pairs.standardized(nodes[:, None], nodes)
-    optimizer = torch.optim.LBFGS(model.parameters(), max_iter=steps, history_size=20, line_search_fn="strong_wolfe")
+    def prior_loss(self, vector: np.ndarray) -> float:
+        return self.penalty / 2 * float(vector[1:] @ vector[1:])  # the intercept is free
 
-    def evaluate() -> Tensor:
-        optimizer.zero_grad()
-        senders, receivers = model.factors()
-        logits = senders @ receivers.T + covariates @ model.pair_coef
-        loss = softplus(signs * logits).flatten() @ weights.flatten() + model.prior_loss()
-        loss.backward()
-        return loss
-
-    optimizer.step(evaluate)
-    if not evaluate().isfinite():
-        raise TrainingError("the likelihood is not finite")
-
-
-def draw_pairs(adjacency: Adjacency, count: int, seed: int) -> tuple[WeightedPairs, WeightedPairs]:
-    """`count` non-edges and a quarter as many edges, as node positions: most non-edges are too far apart to matter."""
-    generator = torch.Generator().manual_seed(seed)
-    pool = torch.randint(adjacency.n_nodes, (count,), generator=generator)
-    non_edges = sample_non_edges(adjacency, pool, count, generator)
-    return sample_edges(adjacency, count // 4, generator), WeightedPairs(pool[non_edges.ends], non_edges.weights)
+    def gradient(self, vector: np.ndarray, expected: EdgeSums, observed: EdgeSums) -> np.ndarray:
+        """Of the loss at `vector`, laid out as it is."""
+        excess = EdgeSums(*(ours - theirs for ours, theirs in zip(expected, observed, strict=True)))
+        gradient = self.penalty * vector
+        of = self.unpack(gradient)
+        of.intercept[:] = self.pair_weight * excess.sent.sum(dtype=np.float64)
+        of.positions[:] -= 2 * self.pair_weight * excess.stretch
+        of.pair_coef[:] += self.pair_weight * excess.pair
+        if of.node_coef.size:
+            directed = of.node_coef.shape[1] == 2
+            by_node = [excess.sent, excess.received] if directed else [excess.sent + excess.received]
+            of.node_coef[:] += self.pair_weight * self.nodes.weighted_sums(np.column_stack(by_node))
+        return gradient
 
 
-def maximize_by_sampling(
-    model: LatentLikelihood, graph: Graph, *, steps: int, batch_size: int, learning_rate: float, seed: int
-) -> None:
-    draw_batch = partial(draw_pairs, Adjacency.of(graph), batch_size)
-    train(model, draw_batch, steps=steps, learning_rate=learning_rate, seed=seed, decay=True, prefetch=True)
+class ObservedEdges:
+    """The `EdgeSums` of the graph itself, of which only the stretch depends on the parameters."""
+
+    def __init__(self, graph: Graph, pairs: PairCovariates) -> None:
+        ones = np.ones(len(graph.indices), np.float32)
+        links = sp.csr_array((ones, graph.indices, graph.indptr), shape=(graph.n_nodes, graph.n_nodes))
+        self.sent, self.received = links.sum(axis=1), links.sum(axis=0)
+        self.laplacian = sp.csr_array(sp.diags_array(self.sent + self.received) - links - links.T)
+        self.pair = np.zeros(len(pairs.means))
+        if len(self.pair):
+            sources, targets = links.nonzero()
+            for rows in row_chunks(len(sources), len(self.pair)):
+                self.pair += pairs.standardized(sources[rows], targets[rows]).sum(axis=0)
+
+    def sums(self, at: Parameters) -> EdgeSums:
+        if len(at.positions) <= FEW_AXES:
+            stretch = np.stack([self.laplacian @ axis for axis in at.positions])
+        else:
+            stretch = (self.laplacian @ at.positions.T).T
+        return EdgeSums(self.sent, self.received, stretch, self.pair)
+
+
+def expected_exactly(at: Parameters, logits: np.ndarray, covariates: np.ndarray) -> EdgeSums:
+    """From the (n, n) logits of all pairs."""
+    probabilities = expit(logits)
+    sent, received = probabilities.sum(axis=1), probabilities.sum(axis=0)
+    stretch = at.positions * (sent + received) - at.positions @ (probabilities + probabilities.T)
+    return EdgeSums(sent, received, stretch, np.tensordot(probabilities, covariates, axes=2))
+
+
+def expected_by_sampling(model: LatentLikelihood, at: Parameters, ring: np.ndarray, shifts: np.ndarray) -> EdgeSums:
+    """An unbiased estimate, if the `shifts` are uniform from 1 to n − 1.
+
+    `ring` puts the nodes in a circle, and each shift pairs every node with the one that many places on. So all nodes
+    get equally many pairs, and memory is read in order, which is several times faster than drawing pairs one by one.
+    """
+    positions = at.positions.take(ring, axis=1)
+    sending, receiving = (term.take(ring) for term in model.node_terms(at))
+    sent, received, stretch = np.zeros_like(sending), np.zeros_like(sending), np.zeros_like(positions)
+    pair = np.zeros(len(at.pair_coef))
+    for shift in shifts:
+        for here, there in _shifted_runs(model.n_nodes, int(shift), width=len(positions)):
+            offsets = positions[:, here] - positions[:, there]
+            logits = sending[here] + receiving[there] - np.einsum("ij,ij->j", offsets, offsets)
+            if len(pair):
+                covariates = model.pairs.standardized(ring[here], ring[there])
+                logits += covariates @ at.pair_coef
+            probabilities = _sigmoid(logits)
+            if len(pair):
+                pair += probabilities @ covariates
+            sent[here] += probabilities
+            received[there] += probabilities
+            offsets *= probabilities
+            stretch[:, here] += offsets
+            stretch[:, there] -= offsets
+    scale = (model.n_nodes - 1) / len(shifts)
+    by_node = EdgeSums(np.empty_like(sent), np.empty_like(sent), np.empty_like(stretch), scale * pair)
+    by_node.sent[ring] = scale * sent
+    by_node.received[ring] = scale * received
+    by_node.stretch[:, ring] = scale * stretch
+    return by_node
+
+
+def _shifted_runs(n_nodes: int, shift: int, width: int) -> list[tuple[slice, slice]]:
+    """Runs of places on the ring, each with the run `shift` places on. None wraps round, and each fits in cache."""
+    runs = []
+    for start, stop, offset in ((0, n_nodes - shift, shift), (n_nodes - shift, n_nodes, shift - n_nodes)):
+        for rows in row_chunks(stop - start, CACHE_SHARE * width):
+            here = slice(start + rows.start, start + rows.stop)
+            runs.append((here, slice(here.start + offset, here.stop + offset)))
+    return runs
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    """Several times faster than SciPy's. The floor keeps float32 clear of subnormal numbers, which are slow."""
+    return 1 / (1 + np.exp(-np.maximum(logits, -40)))
