@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -29,6 +30,16 @@ class Candidates:
         keys = pair_keys(pairs)
         rows = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return np.where(self.keys[rows] == keys, rows, -1)
+
+    def among(self, records: np.ndarray) -> Self:
+        """The pairs of these records, which are renumbered in the order given."""
+        places = np.full(self.n_records, -1, np.int32)
+        places[records] = np.arange(len(records))
+        pairs = np.sort(places[self.pairs])
+        rows = np.flatnonzero(pairs[:, 0] >= 0)
+        rows = rows[np.argsort(pair_keys(pairs[rows]))]
+        columns, lookalike, start = self.columns[:, rows], self.lookalike[rows], self.start[rows]
+        return type(self)(len(records), pairs[rows], self.names, columns, lookalike, start)
 
 
 def pair_keys(pairs: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from wsne_dgl.utils.jit import kernel
 # Two clusters' mean probability is multiplied by this power of the share of their pairs that are candidates. At 1,
 # large entities stay in pieces, since lists are short; at 0, one bad link joins any two clusters.
 COVERAGE_POWER = 0.4
+MIN_MASS = 1e-4
 FORBIDDEN = -1e30  # as a probability, outweighs any number of others
 
 
@@ -25,14 +26,21 @@ class Dendrogram:
     strengths: np.ndarray  # (j,)
 
     @classmethod
-    def grow(cls, pairs: np.ndarray, chances: np.ndarray, masses: np.ndarray, kept: Constraints, floor: float) -> Self:
-        """Merge while the strength is above `floor`. `masses` says how much each record's absent pairs count."""
+    def grow(
+        cls, pairs: np.ndarray, chances: np.ndarray, kept: Constraints, settled: np.ndarray, *, floor: float
+    ) -> Self:
+        """Merge while the strength is above `floor`. Two clusters that both hold a `settled` record never merge."""
+        # A record whose every candidate is a match had no room to list more, so its absent pairs say nothing.
+        masses = np.full(len(settled), MIN_MASS, np.float32)
+        for records in pairs.T:
+            np.maximum.at(masses, records, (1 - chances).astype(np.float32))
         groups = components(len(masses), kept.pairs[kept.must])
         apart = kept.pairs[~kept.must]
         # Entries 2i and 2i + 1 are the two directions of pair i.
         ends = groups[np.concatenate([pairs, apart])].ravel()
         totals = np.r_[chances, np.full(len(apart), FORBIDDEN)].astype(np.float32).repeat(2)
-        merges, strengths = _merge_nearest(ends, totals, np.bincount(groups, masses), float(floor), COVERAGE_POWER)
+        by_group = np.bincount(groups, masses), np.bincount(groups, settled)
+        merges, strengths = _merge_nearest(ends, totals, *by_group, float(floor), COVERAGE_POWER)
         order = np.argsort(-strengths, kind="stable")
         return cls(groups, merges[order], strengths[order])
 
@@ -50,7 +58,7 @@ def components(n_nodes: int, edges: np.ndarray) -> np.ndarray:
 
 @kernel()
 def _merge_nearest(
-    ends: np.ndarray, totals: np.ndarray, masses: np.ndarray, floor: float, power: float
+    ends: np.ndarray, totals: np.ndarray, masses: np.ndarray, settled: np.ndarray, floor: float, power: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Follow chains of nearest clusters, and merge where one turns back. Each cluster has a linked list of entries."""
     n_groups = len(masses)
@@ -83,7 +91,7 @@ def _merge_nearest(
                 if slots[other] >= 0:
                     totals[slots[other]] += totals[entry]
                     counts[slots[other]] += counts[entry]
-                elif other != cluster and is_open[other]:
+                elif other != cluster and is_open[other] and settled[cluster] * settled[other] == 0:
                     slots[other], ends[entry], following[entry] = entry, other, heads[cluster]
                     heads[cluster] = entry
                     if tails[cluster] < 0:
@@ -109,6 +117,7 @@ def _merge_nearest(
                 n_merges += 1
                 parents[cluster], is_open[cluster] = nearest, 0
                 masses[nearest] += masses[cluster]
+                settled[nearest] += settled[cluster]
                 following[tails[nearest]], tails[nearest] = heads[cluster], tails[cluster]
                 # Ties can make a chain turn back further than one step.
                 while chain[depth - 1] != nearest:

@@ -1,6 +1,6 @@
 """The nodes of a graph as records: each field in the form in which it is compared, and in which a run keeps it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -53,6 +53,11 @@ class Records:
         edges = graph.adjacency().tocoo()
         ends = np.c_[edges.row, edges.col].astype(np.int32)
         return cls(graph.n_nodes, texts, numbers, vectors, counts, ends[graph.directed | (edges.row < edges.col)])
+
+    @classmethod
+    def of_features(cls, graph: Graph) -> Self:
+        """The graph's feature matrix as its only field."""
+        return cls.of(replace(graph, node_table=None))
 
     def text(self, name: str) -> pa.Array:
         """The plain text of one field."""

@@ -18,7 +18,6 @@ from wsne_dgl.pairs.suspicion import chance_wrong
 
 # Clusters merge down to this strength. It is below a half because an entity's mean takes in its least alike pairs.
 CUT = 0.22
-MIN_MASS = 1e-4
 
 
 @dataclass(frozen=True)
@@ -49,12 +48,8 @@ def resolve(
 
 def link(candidates: Candidates, chances: np.ndarray, kept: Constraints, n_clusters: int | None = None) -> np.ndarray:
     """Each record's cluster, from a probability for each candidate and judgements that do not contradict."""
-    # A record whose every candidate is a match had no room to list more, so its absent pairs say nothing.
-    masses = np.full(candidates.n_records, MIN_MASS, np.float32)
-    for records in candidates.pairs.T:
-        np.maximum.at(masses, records, (1 - chances).astype(np.float32))
-    floor = CUT if n_clusters is None else 0
-    return Dendrogram.grow(candidates.pairs, chances, masses, kept, floor).labels(n_clusters or 1)
+    unsettled, floor = np.zeros(candidates.n_records, bool), CUT if n_clusters is None else 0
+    return Dendrogram.grow(candidates.pairs, chances, kept, unsettled, floor=floor).labels(n_clusters or 1)
 
 
 def believed(constraints: Constraints, log_odds: np.ndarray, noisy: bool) -> Constraints:

@@ -1,6 +1,7 @@
 """Scores against known answers. Nothing that fits a model sees labels."""
 
 import numpy as np
+import scipy.sparse as sp
 
 
 def auc(positives: np.ndarray, negatives: np.ndarray) -> float | None:
@@ -15,14 +16,30 @@ def auc(positives: np.ndarray, negatives: np.ndarray) -> float | None:
 
 
 def cluster_scores(labels: np.ndarray, clusters: np.ndarray) -> dict[str, float]:
-    """Accuracy under the best matching, NMI and ARI, over the nodes whose label is not -1."""
-    from scipy.optimize import linear_sum_assignment
+    """Accuracy under the best matching, NMI, ARI, B-cubed F1 and pairwise F1, over the nodes whose label is not -1."""
     from sklearn import metrics
 
     truth, found = labels[labels >= 0], clusters[labels >= 0]
-    table = metrics.cluster.contingency_matrix(truth, found)
+    table = sp.coo_array(metrics.cluster.contingency_matrix(truth, found, sparse=True), dtype=np.float64)
+    true_sizes, found_sizes = table.sum(axis=1), table.sum(axis=0)
+    precision = (table.data**2 / found_sizes[table.col]).sum() / len(truth)
+    recall = (table.data**2 / true_sizes[table.row]).sum() / len(truth)
+    shared_pairs, true_pairs, found_pairs = (sizes @ (sizes - 1) for sizes in (table.data, true_sizes, found_sizes))
     return {
-        "accuracy": float(table[linear_sum_assignment(table, maximize=True)].sum() / len(truth)),
+        "accuracy": _most_matched(table) / len(truth),
         "nmi": float(metrics.normalized_mutual_info_score(truth, found)),
         "ari": float(metrics.adjusted_rand_score(truth, found)),
+        "b3": float(2 * precision * recall / (precision + recall)),
+        "pairwise": float(2 * shared_pairs / (true_pairs + found_pairs)) if true_pairs + found_pairs else 1.0,
     }
+
+
+def _most_matched(table: sp.coo_array) -> float:
+    """The most nodes that a one-to-one matching of rows and columns covers. The table may be too large to be dense."""
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    # Each row also gets a column of its own, worth nothing, so that all can be matched. Weights may not be 0.
+    n_rows = table.shape[0]
+    shifted = sp.coo_array((table.data + 1, (table.row, table.col)), shape=table.shape)
+    weights = sp.hstack([shifted, sp.eye_array(n_rows)], format="csr")
+    return float(weights[min_weight_full_bipartite_matching(weights, maximize=True)].sum() - n_rows)

@@ -1,26 +1,30 @@
-"""A whole fit: from a job to a run, in a folder that can be resumed."""
+"""A whole fit: from a job to a run of classes or of entities, in a folder that can be resumed."""
 
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import torch
-
-from wsne_dgl.pipeline.classes import fit_classes
+from wsne_dgl.entities.neighbor_graph import with_neighbor_edges
+from wsne_dgl.entities.records import Records
+from wsne_dgl.pipeline.entities import fit_entities
+from wsne_dgl.pipeline.grain import may_be_entities
 from wsne_dgl.pipeline.job import Job
 from wsne_dgl.runs.folder import CHECKPOINT, read_run
 from wsne_dgl.runs.resuming import prepare_folder
 from wsne_dgl.runs.run import Run
 from wsne_dgl.training.checkpoints import Checkpoints
-from wsne_dgl.training.embedder import Embedder
 from wsne_dgl.training.ranks import Ranks
 from wsne_dgl.utils.progress import Progress
 from wsne_dgl.utils.threads import thread_limit
+
+if TYPE_CHECKING:
+    import torch
 
 
 def fit(
     job: Job,
     *,
-    device: torch.device,
+    device: "str | torch.device",
     ranks: Ranks,
     n_threads: int | None,
     folder: Path | None,
@@ -29,12 +33,31 @@ def fit(
 ) -> Run:
     """Checkpoints and scratch files go in `folder`. With `resume`, a finished run there is the result."""
     job.check()
-    embedder = Embedder(job.graph, job.settings, device, ranks, folder)
-    with thread_limit(n_threads):
-        if folder is None:
-            return fit_classes(job, embedder, Checkpoints(), progress)
-        identity = ranks.on_first(lambda: job.identity(ranks.size))
-        if ranks.on_first(lambda: prepare_folder(folder, identity, resume)):
+    facts = {}
+    if folder is not None:
+        facts["identity"] = ranks.on_first(lambda: job.identity(ranks.size))
+        if ranks.on_first(lambda: prepare_folder(folder, facts["identity"], resume)):
             return ranks.on_first(lambda: read_run(folder))
-        run = fit_classes(job, embedder, Checkpoints(folder / CHECKPOINT), progress)
-    return replace(run, summary=run.summary | {"identity": identity})
+    with thread_limit(n_threads):
+        run = ranks.on_first(lambda: fit_entities(job, progress) if may_be_entities(job) else None)
+    if run is None:
+        run = _fit_classes(job, device, ranks, n_threads, folder, progress)
+    return replace(run, summary=run.summary | facts)
+
+
+def _fit_classes(
+    job: Job, device: "str | torch.device", ranks: Ranks, n_threads: int | None, folder: Path | None, progress: Progress
+) -> Run:
+    # Importing torch takes longer than a whole fit of a few thousand records.
+    from wsne_dgl.pipeline.classes import fit_classes
+    from wsne_dgl.training.devices import resolve_device
+    from wsne_dgl.training.embedder import Embedder
+
+    graph, checkpoints = job.graph, Checkpoints(None if folder is None else folder / CHECKPOINT)
+    if graph.n_edges == 0:
+        with thread_limit(n_threads), progress.stage("neighbours"):
+            job = replace(job, graph=with_neighbor_edges(graph))
+    embedder = Embedder(job.graph, job.settings, resolve_device(device), ranks, folder)
+    with thread_limit(n_threads):
+        run = fit_classes(job, embedder, checkpoints, progress)
+    return run if graph.n_edges else replace(run, checksums=Records.of_features(graph).checksums())

@@ -33,8 +33,8 @@ class Job:
     def check(self) -> None:
         """Refuse what cannot work, before anything is written."""
         graph, closure = self.graph, Closure.of(self.constraints, find_doubts(self.constraints, self.noisy))
-        if graph.n_edges == 0:
-            raise InputError("the graph is empty: it has no edges")
+        if graph.n_edges == 0 and graph.features is None and (graph.node_table is None or graph.node_table.empty):
+            raise InputError("the graph is empty: it has no edges, and its nodes have no features")
         if self.strict:
             refuse_contradictions(self.constraints, graph.ids)
         check_cluster_count(self.n_clusters or 1, graph.n_nodes, closure)
@@ -44,6 +44,10 @@ class Job:
         graph, given = self.graph, self.constraints
         features = graph.features
         columns = [features.data, features.indices, features.indptr] if isinstance(features, sp.sparray) else [features]
+        if graph.node_table is not None:  # entities are told apart by names and codes, which features leave out
+            fields = graph.node_table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
+            texts = [values for _, values in fields.items() if pd.api.types.infer_dtype(values) == "string"]
+            columns += [pd.util.hash_pandas_object(values).to_numpy() for values in texts]
         options = [asdict(self.settings), sorted(self.fixed), self.n_clusters, self.noisy, self.strict, self.seed]
         parts: dict[str, list] = {
             "node ids": [pd.util.hash_pandas_object(graph.ids).to_numpy()],

@@ -1,68 +1,48 @@
 """Apply a fitted model to a grown or changed graph, without training."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
-import torch
 
-from wsne_dgl.clustering.assignment import soft_clusters
-from wsne_dgl.constraints.closure import Closure
-from wsne_dgl.constraints.contradictions import find_doubts
 from wsne_dgl.data.graph import Graph
-from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.data.node_ids import find
-from wsne_dgl.errors import InputError
+from wsne_dgl.entities.records import Records
 from wsne_dgl.runs.run import Run
 from wsne_dgl.runs.summary import described
-from wsne_dgl.training.embedder import Embedder
-from wsne_dgl.training.fitting import new_encoder
-from wsne_dgl.training.structure_features import extend_to_new_nodes
 from wsne_dgl.utils.progress import Progress
 
+KEPT_FACTS = ("settings", "parameters", "pair_auc_estimate")
 
-def transfer(run: Run, graph: Graph, embedder: Embedder, progress: Progress) -> Run:
+
+def transfer(run: Run, graph: Graph, device: Any, progress: Progress) -> Run:
     """Nodes are matched by id. Judged nodes keep their clusters, so the judgements that held still hold."""
-    model, settings = run.model, run.model.settings
-    new_place = find(graph.ids, run.ids)
-    present = (new_place[run.constraints.pairs] >= 0).all(axis=1)
-    constraints = replace(run.constraints[present], pairs=new_place[run.constraints.pairs[present]])
-    with progress.stage("propagation"):
-        columns = _columns_for(graph, model.columns, new_place)
-        closure = Closure.of(constraints, find_doubts(constraints, run.summary["settings"]["noisy"]))
-        problem = embedder.problem(columns, settings, closure)
-    with progress.stage("inference"):
-        encoder = new_encoder(sum(columns.widths), settings, seed=0)
-        encoder.load_state_dict({name: torch.as_tensor(array) for name, array in model.encoder.items()})
-        z = embedder.embed(problem, encoder)
-    with progress.stage("clustering"):
-        soft = soft_clusters(z, model.head)
-        soft = replace(soft, clusters=model.numbered(soft.clusters))
-        labels, confidence = soft.best()
-        earlier = run.pinned[new_place[run.pinned] >= 0]
-        pinned = new_place[earlier]
-        labels[pinned], confidence[pinned] = run.labels[earlier], run.confidence[earlier]
-        soft.clusters[pinned], soft.probabilities[pinned] = run.soft.clusters[earlier], run.soft.probabilities[earlier]
+    entities, places, checksums = run.model.entities, find(graph.ids, run.ids), None
+    records = None if entities is None else Records.of(graph, like=entities.records)
+    if run.checksums is not None:
+        # A table's ids may be mere row numbers, so a row is the same node only if it also reads the same.
+        checksums = (records or Records.of_features(graph)).checksums()
+        places[checksums[places] != run.checksums] = -1
+    present = (places[run.constraints.pairs] >= 0).all(axis=1)
+    constraints = replace(run.constraints[present], pairs=places[run.constraints.pairs[present]])
 
-    model = replace(model, columns=columns)
-    applied = Run(
-        model, graph.ids, z, labels, confidence, soft, pinned, constraints, run.suspicion[present], run.curves
+    # Entities need no torch, and classes no compiled search.
+    if entities is None or records is None:
+        from wsne_dgl.runs.transfer_classes import transfer_classes
+
+        applied = transfer_classes(run, graph, places, constraints, getattr(device, "device", device), progress)
+    else:
+        from wsne_dgl.runs.transfer_entities import transfer_entities
+
+        applied = transfer_entities(run, entities, records, places, progress)
+    applied = replace(
+        applied,
+        ids=graph.ids,
+        constraints=constraints,
+        suspicion=run.suspicion[present],
+        answered=None,
+        checksums=checksums,
     )
-    applied = replace(applied, names=run.names)
-    facts = {name: run.summary[name] for name in ("settings", "parameters", "pair_auc_estimate")}
-    new_nodes = graph.n_nodes - int((new_place >= 0).sum())
+    facts = {name: run.summary[name] for name in KEPT_FACTS}
+    new_nodes = graph.n_nodes - int(np.count_nonzero(places >= 0))
     return described(applied, graph, facts | {"new_nodes": new_nodes, "seconds": progress.seconds})
-
-
-def _columns_for(graph: Graph, columns: InputColumns, new_place: np.ndarray) -> InputColumns:
-    found = 0 if graph.features is None else graph.features.shape[1]
-    if columns.feature_map is not None and found != columns.feature_map.n_columns:
-        expected = columns.feature_map.n_columns
-        has = f"{found:,}" if found else "none: give its features too"
-        raise InputError(f"the model was fitted on {expected:,} feature columns, but this graph has {has}")
-    if columns.structure is None:
-        return columns
-    if (new_place < 0).all():
-        raise InputError("the model knows nodes by their place in its own graph, and this graph has none of them")
-    earlier_rows = np.full(graph.n_nodes, -1)
-    earlier_rows[new_place[new_place >= 0]] = np.flatnonzero(new_place >= 0)
-    return replace(columns, structure=extend_to_new_nodes(graph, columns.structure, earlier_rows))

@@ -1,0 +1,132 @@
+"""Whether a job is about a few large classes or many small entities.
+
+Two records of one entity are among each other's nearest, and two nodes of one class seldom are. So must-links tell the
+grain, and without them near duplicates do. The first look is at a sample, and costs a graph of classes next to nothing.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import scipy.sparse as sp
+
+from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.data.graph import Graph
+from wsne_dgl.entities.candidates import Candidates
+from wsne_dgl.entities.comparison import Neighbors
+from wsne_dgl.entities.records import Records
+from wsne_dgl.entities.resolution import Resolution
+from wsne_dgl.entities.vectors import Vectors
+from wsne_dgl.entities.views import Views
+from wsne_dgl.evaluation.scores import auc
+from wsne_dgl.pipeline.job import Job
+
+# A number of clusters settles the grain when it leaves fewer, or more, nodes than these to a cluster.
+SMALL_CLUSTER, LARGE_CLUSTER = 10, 200
+FEW_CLUSTERS = 64  # up to this many, on a graph with edges, are classes however small
+# Pairs of each kind that are ranked, and the other nodes among which they are. Fewer pairs could be near by chance.
+RANKED_PAIRS, RANKED_AMONG, MIN_RANKED_PAIRS = 100, 1000, 4
+# A pair is near if fewer nodes than both this count and this share lie between the two.
+NEAR_COUNT, NEAR_SHARE = 150, 0.015
+# A record has a near duplicate if its nearest is this much of the way from its background to equal.
+DUPLICATE_LEAD = 0.55
+DUPLICATE_SHARE = 0.15  # of the records, in a table that is full of them
+DUPLICATE_QUERIES, DUPLICATE_SAMPLE = 500, 50_000
+MIN_DISTINCT_SHARE = 0.2  # of a column of text that could tell entities apart
+# Lookalikes judged within classes show as pairs that no similarity tells apart, or as neighbours that all match.
+MIN_TELLING_PAIRS, MIN_ENTITY_AUC, MAX_MATCH_SHARE = 20, 0.75, 0.85
+
+
+def may_be_entities(job: Job) -> bool:
+    """A quick look. If it says yes, `are_entities` has the last word."""
+    graph, given = job.graph, job.constraints
+    if graph.n_edges == 0 and graph.features is None:  # nothing but names and codes
+        return True
+    if not job.settings.refine:  # the paper's method
+        return False
+    if job.n_clusters is not None:
+        size = graph.n_nodes / job.n_clusters
+        if size > LARGE_CLUSTER or (graph.n_edges and job.n_clusters <= FEW_CLUSTERS):
+            return False
+        if _count_is_of_entities(job):
+            return True
+    if graph.features is None and graph.node_table is None:
+        return False
+
+    rng = np.random.default_rng(0)
+    if given.must.sum() < MIN_RANKED_PAIRS:
+        return _has_near_duplicates(graph, rng)
+    same, different = (rng.permutation(given.pairs[kind])[:RANKED_PAIRS] for kind in (given.must, ~given.must))
+    is_near = _are_near(graph, np.r_[same, different], rng)
+    if is_near[: len(same)].mean() <= 0.5:
+        return False
+    # With real edges, near must-links alone could be classes with very telling features.
+    judges_lookalikes = len(different) > 0 and is_near[len(same) :].mean() > 0.5
+    return graph.n_edges == 0 or judges_lookalikes or _has_near_duplicates(graph, rng)
+
+
+def are_entities(job: Job, candidates: Candidates, resolution: Resolution) -> bool:
+    """Whether the pair model bears out the quick look."""
+    if _count_is_of_entities(job) or (job.graph.n_edges == 0 and job.graph.features is None):
+        return True
+    same, different = _held_out_lookalikes(job.constraints, candidates, resolution)
+    if min(len(same), len(different)) < MIN_TELLING_PAIRS:
+        return True
+    # Wrong judgements lower the AUC of any model.
+    least = MIN_ENTITY_AUC - 0.05 * job.noisy
+    return (auc(same, different) or 0) >= least and resolution.learnt.model.share <= MAX_MATCH_SHARE
+
+
+def _count_is_of_entities(job: Job) -> bool:
+    return job.n_clusters is not None and job.graph.n_nodes / job.n_clusters < SMALL_CLUSTER
+
+
+def _held_out_lookalikes(given: Constraints, candidates: Candidates, resolution: Resolution) -> list[np.ndarray]:
+    rows = candidates.find(given.pairs)
+    is_lookalike = np.isin(rows, np.flatnonzero(candidates.lookalike))
+    return [resolution.learnt.held_out[is_lookalike & kind] for kind in (given.must, ~given.must)]
+
+
+def _are_near(graph: Graph, pairs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each pair, whether in some view few nodes are nearer to its first than its second is."""
+    others = rng.choice(graph.n_nodes, min(graph.n_nodes, RANKED_AMONG), replace=False)
+    nodes = np.union1d(others, pairs)
+    (first, second), others = np.searchsorted(nodes, pairs.T), np.searchsorted(nodes, others)
+    nearer = np.full(len(pairs), len(others))
+    for view in Views(_records_at(graph, nodes)).searched.values():
+        products = view.rows[first] @ view.rows.T
+        products = products.toarray() if sp.issparse(products) else products
+        if isinstance(view, Vectors):  # so that the order is that of distances
+            products -= np.square(view.rows).sum(axis=1) / 2
+        # Ties count against a pair, or all would be near in a table of a few categories.
+        is_nearer = products[:, others] >= products[np.arange(len(pairs)), second, None]
+        is_nearer &= (others != first[:, None]) & (others != second[:, None])
+        nearer = np.minimum(nearer, is_nearer.sum(axis=1))
+    # In a small table, the rest of an entity is a large share.
+    limit = max(2, min(NEAR_COUNT, NEAR_SHARE * graph.n_nodes))
+    return nearer * graph.n_nodes / len(others) <= limit
+
+
+def _has_near_duplicates(graph: Graph, rng: np.random.Generator) -> bool:
+    """On a graph with edges only text counts: many nodes of one class can share a few flags or words."""
+    if graph.n_edges and graph.node_table is None:
+        return False
+    nodes = np.sort(rng.choice(graph.n_nodes, min(graph.n_nodes, DUPLICATE_SAMPLE), replace=False))
+    views = Views(_records_at(graph, nodes))
+    names_things = any(len(field.values) > MIN_DISTINCT_SHARE * len(nodes) for field in views.texts.values())
+    if not names_things and (graph.n_edges or (views.texts and not views.vectors)):
+        return False
+    view = next(iter(views.searched.values()))
+    if isinstance(view, Vectors) and view.radius is not None:  # in few dimensions, some points are close by chance
+        return False
+    queries = rng.permutation(len(nodes))[:DUPLICATE_QUERIES]
+    similarities = Neighbors.of(view, queries, int(np.clip(len(nodes) // 10, 4, 30))).similarities
+    nearest, background = similarities[:, 0], similarities[:, -1]
+    has_duplicate = nearest - background > DUPLICATE_LEAD * (1 - background) + 1e-3
+    # A sample holds only its share of each record's duplicates.
+    return bool(has_duplicate.mean() > DUPLICATE_SHARE * max(len(nodes) / graph.n_nodes, 0.05))
+
+
+def _records_at(graph: Graph, nodes: np.ndarray) -> Records:
+    features = None if graph.features is None else graph.features[nodes]
+    table = None if graph.node_table is None else graph.node_table.iloc[nodes]
+    return Records.of(replace(Graph.without_edges(graph.ids[nodes]), features=features, node_table=table))

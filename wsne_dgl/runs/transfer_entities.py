@@ -1,0 +1,73 @@
+"""Place new records among the entities of a run, without fitting."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import expit
+
+from wsne_dgl.clustering.soft import SoftClusters
+from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.entities.candidates import Candidates
+from wsne_dgl.entities.comparison import compare
+from wsne_dgl.entities.linkage import Dendrogram
+from wsne_dgl.entities.model import Entities
+from wsne_dgl.entities.pair_model import score
+from wsne_dgl.entities.records import Records
+from wsne_dgl.entities.resolution import CUT, soft_entities
+from wsne_dgl.entities.views import Views
+from wsne_dgl.runs.run import Run
+from wsne_dgl.utils.progress import Progress
+
+
+def transfer_entities(run: Run, entities: Entities, records: Records, new_place: np.ndarray, progress: Progress) -> Run:
+    """The run's records, which are at `new_place` among `records`, keep their entities. Others join or start one.
+
+    Those whose place is -1 are compared too, so a table may hold only the new records.
+    """
+    with progress.stage("candidates"):
+        n_old, places = len(new_place), np.full(records.n_records, -1)
+        places[new_place[new_place >= 0]] = np.flatnonzero(new_place >= 0)
+        is_new = places < 0
+        places[is_new] = n_old + np.arange(is_new.sum())
+        views = Views(entities.records.followed_by(records, np.flatnonzero(is_new), places))
+        candidates = compare(views, run.constraints.pairs)
+    with progress.stage("clustering"):
+        log_odds = score(entities.pair_model, candidates)
+        next_number = max(entities.next_number, int(run.labels.max()) + 1, len(run.names))
+        labels = _extended(run.labels, candidates, expit(log_odds), next_number)
+        soft = soft_entities(candidates, expit(log_odds), labels, run.constraints[run.satisfied])
+        confidence = np.r_[run.confidence, soft.best()[1][n_old:]]
+    with progress.stage("inference"):
+        z = views.embedding(run.embedding.shape[1])[places]
+
+    own = candidates.among(places)
+    entities = replace(
+        entities,
+        records=records,
+        candidates=own,
+        log_odds=log_odds[candidates.find(places[own.pairs])],
+        next_number=max(next_number, int(labels.max()) + 1),
+    )
+    return replace(
+        run,
+        model=replace(run.model, entities=entities),
+        embedding=z,
+        labels=labels[places],
+        confidence=confidence[places],
+        soft=SoftClusters(soft.clusters[places], soft.probabilities[places]),
+        pinned=np.flatnonzero(~is_new),
+    )
+
+
+def _extended(old_labels: np.ndarray, candidates: Candidates, chances: np.ndarray, next_number: int) -> np.ndarray:
+    """Labels for the old records and then the new. No old entity is split, and no two are merged."""
+    n_old = len(old_labels)
+    _, firsts, entity = np.unique(old_labels, return_index=True, return_inverse=True)
+    as_they_are = Constraints(np.c_[np.arange(n_old), firsts[entity]], np.ones(n_old, bool), np.ones(n_old))
+    is_old = np.arange(candidates.n_records) < n_old
+    clusters = Dendrogram.grow(candidates.pairs, chances, as_they_are, is_old, floor=CUT).labels()
+    numbers = np.full(clusters.max() + 1, -1)
+    numbers[clusters[is_old]] = old_labels
+    is_started = numbers < 0
+    numbers[is_started] = next_number + np.arange(is_started.sum())
+    return numbers[clusters]
