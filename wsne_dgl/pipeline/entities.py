@@ -20,7 +20,7 @@ from wsne_dgl.entities.views import Views
 from wsne_dgl.evaluation.scores import auc
 from wsne_dgl.pairs.classifier import PairClassifier
 from wsne_dgl.pairs.suspicion import suspicion
-from wsne_dgl.pipeline.grain import are_entities
+from wsne_dgl.pipeline.grain import Grain, guess_grain, tells_entities_apart
 from wsne_dgl.pipeline.job import Job
 from wsne_dgl.runs.run import Model, Run
 from wsne_dgl.runs.summary import described
@@ -31,14 +31,17 @@ CENTRE_NEIGHBORS = 10
 
 
 def fit_entities(job: Job, progress: Progress) -> Run | None:
-    """The run, or None if the judgements turn out to be about classes."""
+    """The run, or None if the job is about classes."""
     graph, settings, constraints = job.graph, job.settings, job.constraints
+    grain = guess_grain(job)
+    if grain is Grain.CLASSES:
+        return None
     with progress.stage("candidates"):
         views = Views(Records.of(graph))
         candidates = compare(views, constraints.pairs)
     with progress.stage("clustering"):
         resolution = resolve(candidates, constraints, n_clusters=job.n_clusters, noisy=job.noisy)
-    if not are_entities(job, candidates, resolution):
+    if grain is Grain.UNSURE and not tells_entities_apart(job, candidates, resolution):
         return None
     with progress.stage("inference"):
         z = views.embedding(settings.dim)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from wsne_dgl.entities.neighbor_graph import with_neighbor_edges
 from wsne_dgl.entities.records import Records
 from wsne_dgl.pipeline.entities import fit_entities
-from wsne_dgl.pipeline.grain import may_be_entities
 from wsne_dgl.pipeline.job import Job
 from wsne_dgl.runs.folder import CHECKPOINT, read_run
 from wsne_dgl.runs.resuming import prepare_folder
@@ -39,7 +38,7 @@ def fit(
         if ranks.on_first(lambda: prepare_folder(folder, facts["identity"], resume)):
             return ranks.on_first(lambda: read_run(folder))
     with thread_limit(n_threads):
-        run = ranks.on_first(lambda: fit_entities(job, progress) if may_be_entities(job) else None)
+        run = ranks.on_first(lambda: fit_entities(job, progress))
     if run is None:
         run = _fit_classes(job, device, ranks, n_threads, folder, progress)
     return replace(run, summary=run.summary | facts)

@@ -5,6 +5,7 @@ grain, and without them near duplicates do. The first look is at a sample, and c
 """
 
 from dataclasses import replace
+from enum import Enum, auto
 
 import numpy as np
 import scipy.sparse as sp
@@ -22,62 +23,74 @@ from wsne_dgl.pipeline.job import Job
 
 # A number of clusters settles the grain when it leaves fewer, or more, nodes than these to a cluster.
 SMALL_CLUSTER, LARGE_CLUSTER = 10, 200
-FEW_CLUSTERS = 64  # up to this many, on a graph with edges, are classes however small
+FEW_CLUSTERS = 64  # up to this many may be classes however small, and on a graph with edges they are
 # Pairs of each kind that are ranked, and the other nodes among which they are. Fewer pairs could be near by chance.
 RANKED_PAIRS, RANKED_AMONG, MIN_RANKED_PAIRS = 100, 1000, 4
-# A pair is near if fewer nodes than both this count and this share lie between the two.
-NEAR_COUNT, NEAR_SHARE = 150, 0.015
+# A pair is near or far by the share of nodes that lie between the two, within the sizes that an entity can have.
+NEAR_SHARE, FAR_SHARE, SMALL_ENTITY, LARGE_ENTITY = 0.015, 0.05, 2, 150
 # A record has a near duplicate if its nearest is this much of the way from its background to equal.
-DUPLICATE_LEAD = 0.55
+# Vectors need more: within a class of images, the nearest is often over half of the way.
+TEXT_LEAD, VECTOR_LEAD = 0.55, 0.8
 DUPLICATE_SHARE = 0.15  # of the records, in a table that is full of them
 DUPLICATE_QUERIES, DUPLICATE_SAMPLE = 500, 50_000
 MIN_DISTINCT_SHARE = 0.2  # of a column of text that could tell entities apart
 # Lookalikes judged within classes show as pairs that no similarity tells apart, or as neighbours that all match.
-MIN_TELLING_PAIRS, MIN_ENTITY_AUC, MAX_MATCH_SHARE = 20, 0.75, 0.85
+MIN_TELLING_PAIRS, MIN_ENTITY_AUC, MAX_MATCH_SHARE = 20, 0.8, 0.85
+MIN_NOISY_AUC = 0.74  # wrong judgements lower the AUC of any model
 
 
-def may_be_entities(job: Job) -> bool:
-    """A quick look. If it says yes, `are_entities` has the last word."""
-    graph, given = job.graph, job.constraints
+class Grain(Enum):
+    """What a quick look found."""
+
+    CLASSES = auto()
+    ENTITIES = auto()
+    UNSURE = auto()  # both kinds of judgement are of lookalikes, and `tells_entities_apart` decides
+
+
+def guess_grain(job: Job) -> Grain:
+    """From the number of clusters if that is extreme, and else from the judgements and the near duplicates."""
+    graph = job.graph
     if graph.n_edges == 0 and graph.features is None:  # nothing but names and codes
-        return True
-    if not job.settings.refine:  # the paper's method
-        return False
+        return Grain.ENTITIES
+    if not job.settings.refine or job.encoder is not None or job.callbacks:  # the paper's method, or the user's own
+        return Grain.CLASSES
     if job.n_clusters is not None:
         size = graph.n_nodes / job.n_clusters
         if size > LARGE_CLUSTER or (graph.n_edges and job.n_clusters <= FEW_CLUSTERS):
-            return False
-        if _count_is_of_entities(job):
-            return True
+            return Grain.CLASSES
+        if size < SMALL_CLUSTER and job.n_clusters > FEW_CLUSTERS:
+            return Grain.ENTITIES
     if graph.features is None and graph.node_table is None:
-        return False
-
-    rng = np.random.default_rng(0)
-    if given.must.sum() < MIN_RANKED_PAIRS:
-        return _has_near_duplicates(graph, rng)
-    same, different = (rng.permutation(given.pairs[kind])[:RANKED_PAIRS] for kind in (given.must, ~given.must))
-    is_near = _are_near(graph, np.r_[same, different], rng)
-    if is_near[: len(same)].mean() <= 0.5:
-        return False
-    # With real edges, near must-links alone could be classes with very telling features.
-    judges_lookalikes = len(different) > 0 and is_near[len(same) :].mean() > 0.5
-    return graph.n_edges == 0 or judges_lookalikes or _has_near_duplicates(graph, rng)
+        return Grain.CLASSES
+    return _from_judgements(graph, job.constraints)
 
 
-def are_entities(job: Job, candidates: Candidates, resolution: Resolution) -> bool:
-    """Whether the pair model bears out the quick look."""
-    if _count_is_of_entities(job) or (job.graph.n_edges == 0 and job.graph.features is None):
-        return True
+def tells_entities_apart(job: Job, candidates: Candidates, resolution: Resolution) -> bool:
+    """Whether the pair model separates the judged lookalikes, and finds that many neighbours are not matches."""
     same, different = _held_out_lookalikes(job.constraints, candidates, resolution)
-    if min(len(same), len(different)) < MIN_TELLING_PAIRS:
-        return True
-    # Wrong judgements lower the AUC of any model.
-    least = MIN_ENTITY_AUC - 0.05 * job.noisy
+    least = MIN_NOISY_AUC if job.noisy else MIN_ENTITY_AUC
     return (auc(same, different) or 0) >= least and resolution.learnt.model.share <= MAX_MATCH_SHARE
 
 
-def _count_is_of_entities(job: Job) -> bool:
-    return job.n_clusters is not None and job.graph.n_nodes / job.n_clusters < SMALL_CLUSTER
+def _from_judgements(graph: Graph, given: Constraints) -> Grain:
+    rng = np.random.default_rng(0)
+    same, different = (rng.permutation(given.pairs[kind])[:RANKED_PAIRS] for kind in (given.must, ~given.must))
+    if len(same) < MIN_RANKED_PAIRS:
+        return Grain.ENTITIES if _has_near_duplicates(graph, rng) else Grain.CLASSES
+
+    ranks = _ranks(graph, np.r_[same, different], rng)
+    near, far = (np.clip(share * graph.n_nodes, SMALL_ENTITY, LARGE_ENTITY) for share in (NEAR_SHARE, FAR_SHARE))
+    typical = np.median(ranks[: len(same)])
+    if typical > far:
+        return Grain.CLASSES
+    if _has_near_duplicates(graph, rng):
+        return Grain.ENTITIES
+    if typical > near:
+        return Grain.CLASSES
+    if np.count_nonzero(ranks[len(same) :] <= near) > len(different) / 3:
+        return Grain.UNSURE if min(len(same), len(different)) >= MIN_TELLING_PAIRS else Grain.CLASSES
+    # With real edges, near must-links alone could be classes with very telling features.
+    return Grain.CLASSES if graph.n_edges else Grain.ENTITIES
 
 
 def _held_out_lookalikes(given: Constraints, candidates: Candidates, resolution: Resolution) -> list[np.ndarray]:
@@ -86,8 +99,8 @@ def _held_out_lookalikes(given: Constraints, candidates: Candidates, resolution:
     return [resolution.learnt.held_out[is_lookalike & kind] for kind in (given.must, ~given.must)]
 
 
-def _are_near(graph: Graph, pairs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each pair, whether in some view few nodes are nearer to its first than its second is."""
+def _ranks(graph: Graph, pairs: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each pair, about how many nodes are nearer to its first than its second is, in the view with fewest."""
     others = rng.choice(graph.n_nodes, min(graph.n_nodes, RANKED_AMONG), replace=False)
     nodes = np.union1d(others, pairs)
     (first, second), others = np.searchsorted(nodes, pairs.T), np.searchsorted(nodes, others)
@@ -101,9 +114,7 @@ def _are_near(graph: Graph, pairs: np.ndarray, rng: np.random.Generator) -> np.n
         is_nearer = products[:, others] >= products[np.arange(len(pairs)), second, None]
         is_nearer &= (others != first[:, None]) & (others != second[:, None])
         nearer = np.minimum(nearer, is_nearer.sum(axis=1))
-    # In a small table, the rest of an entity is a large share.
-    limit = max(2, min(NEAR_COUNT, NEAR_SHARE * graph.n_nodes))
-    return nearer * graph.n_nodes / len(others) <= limit
+    return nearer * graph.n_nodes / len(others)
 
 
 def _has_near_duplicates(graph: Graph, rng: np.random.Generator) -> bool:
@@ -121,7 +132,8 @@ def _has_near_duplicates(graph: Graph, rng: np.random.Generator) -> bool:
     queries = rng.permutation(len(nodes))[:DUPLICATE_QUERIES]
     similarities = Neighbors.of(view, queries, int(np.clip(len(nodes) // 10, 4, 30))).similarities
     nearest, background = similarities[:, 0], similarities[:, -1]
-    has_duplicate = nearest - background > DUPLICATE_LEAD * (1 - background) + 1e-3
+    lead = VECTOR_LEAD if isinstance(view, Vectors) else TEXT_LEAD
+    has_duplicate = nearest - background > lead * (1 - background) + 1e-3
     # A sample holds only its share of each record's duplicates.
     return bool(has_duplicate.mean() > DUPLICATE_SHARE * max(len(nodes) / graph.n_nodes, 0.05))
 

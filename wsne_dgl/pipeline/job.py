@@ -2,8 +2,9 @@
 
 import json
 import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
 
 import pandas as pd
 import scipy.sparse as sp
@@ -29,6 +30,8 @@ class Job:
     noisy: bool
     strict: bool
     seed: int
+    encoder: Callable[..., Any] | None = None  # makes the user's own network; `settings` holds its name
+    callbacks: Sequence[Callable[[int, dict[str, float]], object]] = ()
 
     def check(self) -> None:
         """Refuse what cannot work, before anything is written."""

@@ -1,5 +1,6 @@
 """Apply a fitted model to a grown or changed graph, without training."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,7 +16,9 @@ from wsne_dgl.utils.progress import Progress
 KEPT_FACTS = ("settings", "parameters", "pair_auc_estimate")
 
 
-def transfer(run: Run, graph: Graph, device: Any, progress: Progress) -> Run:
+def transfer(
+    run: Run, graph: Graph, device: Any, progress: Progress, make_encoder: Callable[..., Any] | None = None
+) -> Run:
     """Nodes are matched by id. Judged nodes keep their clusters, so the judgements that held still hold."""
     entities, places, checksums = run.model.entities, find(graph.ids, run.ids), None
     records = None if entities is None else Records.of(graph, like=entities.records)
@@ -30,7 +33,9 @@ def transfer(run: Run, graph: Graph, device: Any, progress: Progress) -> Run:
     if entities is None or records is None:
         from wsne_dgl.runs.transfer_classes import transfer_classes
 
-        applied = transfer_classes(run, graph, places, constraints, getattr(device, "device", device), progress)
+        applied = transfer_classes(
+            run, graph, places, constraints, getattr(device, "device", device), progress, make_encoder
+        )
     else:
         from wsne_dgl.runs.transfer_entities import transfer_entities
 

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from wsne_dgl.clustering.assignment import soft_clusters
 from wsne_dgl.constraints.closure import Closure
@@ -16,13 +15,20 @@ from wsne_dgl.errors import InputError
 from wsne_dgl.runs.run import Run
 from wsne_dgl.training.devices import resolve_device
 from wsne_dgl.training.embedder import Embedder
-from wsne_dgl.training.fitting import new_encoder
+from wsne_dgl.training.fitting import load_encoder
 from wsne_dgl.training.structure_features import extend_to_new_nodes
+from wsne_dgl.training.user_encoder import MakeEncoder
 from wsne_dgl.utils.progress import Progress
 
 
 def transfer_classes(
-    run: Run, graph: Graph, new_place: np.ndarray, constraints: Constraints, device: str, progress: Progress
+    run: Run,
+    graph: Graph,
+    new_place: np.ndarray,
+    constraints: Constraints,
+    device: str,
+    progress: Progress,
+    make_encoder: MakeEncoder | None,
 ) -> Run:
     """The run with answers for `graph`, in which its own nodes are at `new_place`, or gone where that is -1."""
     model, settings = run.model, run.model.settings
@@ -34,8 +40,7 @@ def transfer_classes(
         closure = Closure.of(constraints, find_doubts(constraints, run.summary["settings"]["noisy"]))
         problem = embedder.problem(columns, settings, closure)
     with progress.stage("inference"):
-        encoder = new_encoder(sum(columns.widths), settings, seed=0)
-        encoder.load_state_dict({name: torch.as_tensor(array) for name, array in model.encoder.items()})
+        encoder = load_encoder(model.encoder, sum(columns.widths), settings, make_encoder, embedder.device)
         z = embedder.embed(problem, encoder)
     with progress.stage("clustering"):
         soft = soft_clusters(z, model.head)
