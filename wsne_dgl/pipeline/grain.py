@@ -87,7 +87,7 @@ def _from_judgements(graph: Graph, given: Constraints) -> Grain:
         return Grain.ENTITIES
     if typical > near:
         return Grain.CLASSES
-    if np.count_nonzero(ranks[len(same) :] <= near) > len(different) / 3:
+    if np.count_nonzero(ranks[len(same) :] <= far) > len(different) / 3:
         return Grain.UNSURE if min(len(same), len(different)) >= MIN_TELLING_PAIRS else Grain.CLASSES
     # With real edges, near must-links alone could be classes with very telling features.
     return Grain.CLASSES if graph.n_edges else Grain.ENTITIES
