@@ -11,25 +11,39 @@ from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
 
 EARLIER_PAPERS, LATER_PAPERS = 1400, 100
 TOPICS = {
-    "astronomy": "galaxy orbit quasar nebula redshift comet",
-    "genetics": "genome allele mutation codon enzyme heredity",
-    "climate": "glacier monsoon aerosol ocean drought carbon",
-    "economics": "market tariff auction wage inflation credit",
-    "linguistics": "syntax vowel dialect lexicon grammar corpus",
-    "robotics": "gripper sensor gait torque drone actuator",
+    "astronomy": "galaxies orbits quasars nebulae redshift comets pulsars exoplanets starlight supernovae",
+    "genetics": "genomes alleles mutations codons enzymes heredity chromosomes proteins methylation RNA",
+    "climate": "glaciers monsoons aerosols oceans droughts permafrost rainfall emissions heatwaves clouds",
+    "economics": "markets tariffs auctions wages inflation credit taxes pensions unemployment prices",
+    "linguistics": "syntax vowels dialects lexicons grammar pronouns loanwords intonation verbs bilingualism",
+    "robotics": "grippers sensors gaits torque drones actuators odometry servos rovers exoskeletons",
 }
-WORDS_IN_TITLE, ON_TOPIC = 6, 0.3
+TITLES = (
+    "On {}, {} and {}",
+    "What {} and {} tell us about {}",
+    "From {} to {}, by way of {}",
+    "A second look at {}, with notes on {} and {}",
+    "Do {} and {} explain {}?",
+)
+ON_TOPIC = 0.75  # the share of a title's words from its own topic: a reader can usually tell, but not always
+
+
+def write_titles(topics: np.ndarray, rng: np.random.Generator) -> list[str]:
+    vocabulary = [words.split() for words in TOPICS.values()]
+    titles = []
+    for topic in topics:
+        sources = np.where(rng.random(3) < ON_TOPIC, topic, rng.integers(len(TOPICS), size=3))
+        places = rng.choice(len(vocabulary[topic]), size=3, replace=False)
+        words = [vocabulary[source][place] for source, place in zip(sources, places, strict=True)]
+        titles.append(rng.choice(TITLES).format(*words))
+    return titles
 
 
 def write_files(folder: Path) -> None:
     rng = np.random.default_rng(0)
-    graph, topics = planted_graph(EARLIER_PAPERS + LATER_PAPERS, len(TOPICS), degree=7, homophily=0.62, n_features=0)
+    graph, topics = planted_graph(EARLIER_PAPERS + LATER_PAPERS, len(TOPICS), degree=7, homophily=0.7, n_features=0)
     ids = np.array([f"P{number:04}" for number in range(graph.n_nodes)])
-    vocabulary = np.array([words.split() for words in TOPICS.values()])
-    shape = (graph.n_nodes, WORDS_IN_TITLE)
-    word_topics = np.where(rng.random(shape) < ON_TOPIC, topics[:, None], rng.integers(len(TOPICS), size=shape))
-    titles = vocabulary[word_topics, rng.integers(vocabulary.shape[1], size=shape)]
-    papers = pd.DataFrame({"id": ids, "title": map(" ".join, titles), "topic": np.array(list(TOPICS))[topics]})
+    papers = pd.DataFrame({"id": ids, "title": write_titles(topics, rng), "topic": np.array(list(TOPICS))[topics]})
 
     folder.mkdir(parents=True, exist_ok=True)
     for suffix, count in (("", EARLIER_PAPERS), ("-later", graph.n_nodes)):

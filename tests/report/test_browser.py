@@ -1,81 +1,54 @@
 """What Chromium makes of a report, at the widths of a desktop and of a phone."""
 
-import html
-import json
-import os
-import re
-import shutil
-import subprocess
-from urllib.parse import unquote
+from dataclasses import replace
 
 import pytest
+from browser import NAMES, chromium, marked_up_run, overflows, tab
 
-from wsne_dgl.report.page import write_report
-from wsne_dgl.runs.folder import read_run
+from wsne_dgl.report.page import render
 
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not on PATH")
-
-WIDTHS = (1280, 360)
-FLAGS = [
-    *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"),
-    *("--disable-component-update", "--disable-sync", "--dump-dom"),
-]
-PROBE = """
-function inspect(page) {
-  const all = (selector) => [...page.querySelectorAll(selector)];
-  const texts = (selector) => all(selector).map((part) => part.textContent.trim());
-  const inside = (inner, outer) => inner.left >= outer.left && inner.right <= outer.right;
-  const fits = (part) => inside(part.getBoundingClientRect(), part.closest("section").getBoundingClientRect());
-  page.head.append(Object.assign(page.createElement("style"), {textContent: "* { transition: none !important }"}));
-  all("#clusters li")[1].dispatchEvent(new PointerEvent("pointerover", {bubbles: true}));
-  return {
-    title: page.title,
-    dots: texts("circle title"),
-    telling: texts(".telling bdi"),
-    notes: texts("#input li"),
-    broken: texts("#broken td"),
-    foreign: all("img, i, u, link, [src], [href]").length,
-    scripts: all("script").length,
-    width: page.documentElement.scrollWidth,
-    overflowing: all("section *:not(title)").filter((part) => !fits(part)).map((part) => part.tagName),
-    opacities: all(".dots").map((dots) => Number(getComputedStyle(dots).opacity)),
-  };
-}
-onload = () => {
-  const found = [...document.querySelectorAll("iframe")].map((frame) => inspect(frame.contentDocument));
-  document.body.innerHTML = `<output>${encodeURIComponent(JSON.stringify(found))}</output>`;
-};
-"""
+CLUSTER_NAMES = ["<u>one</script>", "<!--two"]
 
 
 @pytest.fixture(scope="module")
-def seen(marked_up, tmp_path_factory):
-    """The probe's findings by width. Frames give both widths in one start of the browser."""
-    page, folder = html.escape(write_report(marked_up).read_text(encoding="utf-8")), tmp_path_factory.mktemp("browser")
-    frames = "".join(f'<iframe width="{width}" height="800" srcdoc="{page}"></iframe>' for width in WIDTHS)
-    probe = folder / "probe.html"
-    probe.write_text(f'<!DOCTYPE html><meta charset="utf-8"><script>{PROBE}</script>{frames}', encoding="utf-8")
-    sandbox = ["--no-sandbox"] if os.geteuid() == 0 else []
-    command = ["chromium", *FLAGS, *sandbox, f"--user-data-dir={folder / 'profile'}", probe.as_uri()]
-    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
-    return dict(zip(WIDTHS, json.loads(unquote(re.findall("<output>(%5B.*)</output>", dom)[0])), strict=True))
+def page(tmp_path_factory):
+    path = tmp_path_factory.mktemp("browser") / "report.html"
+    path.write_text(render(replace(marked_up_run(), names=CLUSTER_NAMES), "<u>run"), encoding="utf-8")
+    with chromium() as browser, tab(browser, path.as_uri()) as page:
+        yield page
 
 
-def test_users_text_stays_text(seen, marked_up):
-    page, ids = seen[1280], read_run(marked_up).ids
-    assert page["title"] == "<u>run · wsne report"
-    assert sorted(dot.splitlines()[0] for dot in page["dots"]) == sorted(ids)
-    assert sorted(page["telling"]) == ["<b>side</b> = <i>left", "<b>side</b> = <i>right"]
-    assert "features from categories: <b>side</b>" in page["notes"]
-    assert page["broken"] == [f"{ids[0]} cannot link {ids[2]}", " = ".join(ids[:3])]
-    assert (page["foreign"], page["scripts"]) == (0, 1)
+def texts(page, selector):
+    return [" ".join(text.split()) for text in page.locator(selector).all_text_contents()]
 
 
-@pytest.mark.parametrize("width", WIDTHS)
-def test_nothing_overflows(seen, width):
-    assert seen[width]["width"] <= width and seen[width]["overflowing"] == []
+def test_users_text_stays_text(page):
+    assert page.title() == "<u>run · wsne report"
+    assert sorted(texts(page, "#member-rows td:nth-child(2) bdi:first-child")) == sorted(NAMES)
+    assert sorted(texts(page, ".size bdi")) == sorted(texts(page, "#map text")) == sorted(CLUSTER_NAMES)
+    assert sorted(texts(page, ".telling bdi")) == ["<b>side</b> = <i>left", "<b>side</b> = <i>right"]
+    assert "features from categories: <b>side</b>" in texts(page, "#input li")
+    assert texts(page, "#broken td") == [f"{NAMES[0]} <i>left cannot link {NAMES[2]} <i>left", " = ".join(NAMES[:3])]
+    assert page.locator("img, i, u, link, [src], [href]").count() == 0
 
 
-def test_pointing_at_a_cluster_dims_the_others_on_the_map(seen):
-    other, chosen = seen[1280]["opacities"]
+def test_members_are_listed_by_cluster_and_found_by_their_text(page):
+    page.locator("[data-list]").first.click()
+    assert page.locator("#member-rows tr").count() == 12
+    page.fill("#member-cluster", "")
+    page.fill("#member-query", "RIGHT n2")
+    assert sorted(texts(page, "#member-rows td:nth-child(2) bdi:first-child")) == ["n20", "n21", "n22", "n23"]
+    page.fill("#member-query", "")
+
+
+def test_pointing_at_a_cluster_dims_the_others_on_the_map(page):
+    page.add_style_tag(content="* { transition: none !important }")
+    page.locator("#clusters li").nth(1).hover()
+    other, chosen = page.locator(".dots").evaluate_all("all => all.map((dots) => +getComputedStyle(dots).opacity)")
     assert other < 0.5 and chosen == 1
+
+
+def test_the_settings_are_folded_away_and_nothing_overflows(page):
+    assert not page.is_visible("#settings")
+    page.click("summary")
+    assert page.is_visible("#settings") and not overflows(page, 1280) and not overflows(page, 360)

@@ -69,14 +69,15 @@ def write_results(model: "WSNE", graph: "Graph", labels: "np.ndarray | None", ar
     if args.export:
         export_clusters(graph, run.labels, run.confidence, args.export, run.names_by_number)
     lines = describe_summary(run.summary)
-    lines += [f"Kept your edits as {Path(args.out, name)}" for name in copies]
+    lines += describe_copies(copies, Path(args.out))
     folder = shlex.quote(os.fspath(args.out))
     lines.append(f"Wrote {args.out}. To see it: wsne report {folder}. To improve it: wsne ask {folder}")
     print("\n".join(lines))
 
 
-def finish(model: "WSNE", graph: "Graph", labels: "np.ndarray | None", out: str, export: str | None = None) -> None:
-    write_results(model, graph, labels, Namespace(out=out, export=export, show=None))
+def describe_copies(copies: list[str], folder: Path) -> list[str]:
+    """Where the user's edits to a run's tables went."""
+    return [f"Your edited table is kept as {folder / name}" for name in copies]
 
 
 def describe_summary(summary: dict[str, Any]) -> list[str]:

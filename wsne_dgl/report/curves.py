@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-POINTS = 200
+POINTS = 200  # about one for each pixel of a chart's width
 
 
 @dataclass(frozen=True)
 class Chart:
+    """One term of the loss."""
+
     name: str
     steps: int
     values: np.ndarray  # means over consecutive runs of steps
@@ -23,7 +25,9 @@ class Chart:
 
 
 def draw_curves(curves: dict[str, np.ndarray]) -> list[Chart]:
-    return [
-        Chart(name, len(curve), np.array([part.mean() for part in np.array_split(curve, min(POINTS, len(curve)))]))
-        for name, curve in curves.items()
-    ]
+    """A chart for each curve, which has a value for each step."""
+    charts = []
+    for name, curve in curves.items():
+        parts = np.array_split(curve, min(POINTS, len(curve)))
+        charts.append(Chart(name, len(curve), np.array([part.mean() for part in parts])))
+    return charts

@@ -1,11 +1,13 @@
-"""A t-SNE map of a sample of the nodes, in which every cluster appears."""
+"""A t-SNE map of a sample of the nodes, in which each of the given clusters appears."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from sklearn.manifold import TSNE
 
-from wsne_dgl.report.clusters import Cluster, sample
+from wsne_dgl.report.clusters import Cluster, spread_over
+from wsne_dgl.report.nodes import captions
 from wsne_dgl.runs.run import Run
 from wsne_dgl.utils.linear import unit_rows
 
@@ -13,6 +15,7 @@ from wsne_dgl.utils.linear import unit_rows
 DOTS = 2000
 ITERATIONS = 450
 PERPLEXITY = 20
+TOOLTIP_LENGTH = 80
 
 
 @dataclass(frozen=True)
@@ -27,16 +30,18 @@ class Patch:
     @property
     def centre(self) -> np.ndarray:
         """A dot, since the mean of a cluster in two pieces may lie inside another."""
-        return self.points[np.square(self.points - np.median(self.points, axis=0)).sum(axis=1).argmin()]
+        offsets = self.points - np.median(self.points, axis=0)
+        return self.points[np.square(offsets).sum(axis=1).argmin()]
 
 
-def draw_map(run: Run, clusters: list[Cluster], rng: np.random.Generator) -> list[Patch]:
+def draw_map(run: Run, clusters: list[Cluster]) -> list[Patch]:
     """Each cluster gets its share of the dots, rounded up."""
-    drawn = [sample(cluster.members, -(-DOTS * cluster.size // len(run.ids)), rng) for cluster in clusters]
+    total = sum(cluster.size for cluster in clusters)
+    drawn = [spread_over(cluster.members, math.ceil(DOTS * cluster.size / total)) for cluster in clusters]
     points = _project(unit_rows(run.embedding[np.concatenate(drawn)]))
     parts = np.split(points, np.cumsum([len(nodes) for nodes in drawn[:-1]], dtype=int))
     return [
-        Patch(cluster, [str(name) for name in run.ids[nodes]], run.confidence[nodes], part)
+        Patch(cluster, captions(run, nodes, TOOLTIP_LENGTH), run.confidence[nodes], part)
         for cluster, nodes, part in zip(clusters, drawn, parts, strict=True)
     ]
 

@@ -1,0 +1,194 @@
+"""An interview that lives in a run folder: every change is on disk before it is shown."""
+
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from wsne_dgl.errors import InputError
+from wsne_dgl.interview.page.naming import Naming
+from wsne_dgl.interview.page.words import Vocabulary
+from wsne_dgl.interview.session import Interview
+from wsne_dgl.report.clusters import largest_first
+from wsne_dgl.runs.answer_file import ANSWERS, AnswerFile
+from wsne_dgl.runs.folder import MODEL, read_run, write_run
+from wsne_dgl.runs.locking import locked
+from wsne_dgl.runs.names import NAMES
+from wsne_dgl.runs.run import Run
+from wsne_dgl.runs.summary import constraint_facts
+
+# These describe the clusters of the fit, and would be untrue of those that the answers have made.
+OUTDATED_FACTS = ("scores", "changes", "verdict")
+DESCRIBED_CLUSTERS = 200  # more than a report lists
+
+
+class Sitting:
+    """The interview, its answers and its names. Nodes are positions. One thread at a time may use it.
+
+    The folder is the truth. If another process or the user changes it, the sitting starts again from what is there.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._open()
+
+    def _open(self) -> None:
+        stamp, run, self._file = self._stamp(), read_run(self.folder), AnswerFile.read(self.folder)
+        answers = self._file.about(run.ids)
+        self._saved_answers = _as_set(run.answered)
+        self._given = _as_set(run.constraints.pairs) - self._saved_answers
+        judged = self._judged_pairs(run)
+        withdrawn = self._saved_answers - _as_set(judged)
+        self._run = _without_judgements(run, withdrawn)
+        self.interview = Interview(self._run)
+        if len(answers):
+            sources, targets = run.ids[answers["first"]], run.ids[answers["second"]]
+            self.interview.replay(zip(sources, targets, answers["verdict"], strict=True))
+        self.vocabulary = Vocabulary(run)
+        self._naming = Naming(self.folder, run)
+        self.n_answers = len(answers)
+        self.opening = secrets.token_hex(4)  # positions and numbers mean something only within one opening
+        self.undone: tuple[int, int] | None = None
+        used = run.summary.get("answers", {}).get("used", 0)
+        self._reclustered = bool(withdrawn) or len(judged) != used
+        self._renamed = replace(run, names=self._naming.names(run.labels)).names_by_number != run.names_by_number
+        self._seen = stamp
+
+    @property
+    def current(self) -> Run:
+        """The run with the clusters and names of this moment, to be looked at. `save` makes the rest agree."""
+        labels = self.interview.labels_
+        return replace(
+            self._run, labels=labels, confidence=self.interview.confidence_, names=self._naming.names(labels)
+        )
+
+    @property
+    def is_saved(self) -> bool:
+        """Whether the run's own files say all that the answers and names do."""
+        return not (self._reclustered or self._renamed)
+
+    def refresh(self) -> None:
+        """Catch up with changes that others made to the folder."""
+        if self._stamp() != self._seen:
+            self._open()
+
+    def answer(self, first: int, second: int, verdict: str) -> None:
+        """Record "same", "different" or "unsure"."""
+        source, target = self._run.ids[[first, second]].tolist()
+        with self._writing():
+            self.interview.answer(source, target, verdict)
+            self._record(source, target, verdict)
+
+    def move(self, node: int, cluster: int) -> None:
+        """Put a node in a cluster, by judging it the same as one of the members."""
+        (source,) = self._run.ids[[node]].tolist()
+        with self._writing():
+            self._record(*self.interview.move(source, cluster), "same")
+
+    def expel(self, node: int) -> None:
+        """Take a node out of its cluster, by judging it different from the surest other member."""
+        labels = self.interview.labels_
+        others = np.setdiff1d(np.flatnonzero(labels == labels[node]), [node])
+        if len(others) == 0:
+            raise InputError("it is already in a cluster of its own")
+        self.answer(node, int(others[self.interview.confidence_[others].argmax()]), "different")
+
+    def undo(self) -> None:
+        """Take back the latest answer, and ask its question again."""
+        if self.n_answers == 0:
+            raise InputError("there is no answer to undo")
+        first, second, _ = self._file.about(self._run.ids).iloc[-1]
+        with self._writing():
+            self._file = self._file.without_latest(self._run.ids)
+            self._file.write(self.folder)
+            self.interview.undo()
+        self.n_answers -= 1
+        if (min(first, second), max(first, second)) in self._saved_answers:  # the run itself holds it
+            self._open()
+        self._reclustered, self.undone = True, (int(first), int(second))
+
+    def rename(self, cluster: int, name: str) -> None:
+        """Name a cluster. An empty name takes the old one away."""
+        if not (self.interview.labels_ == cluster).any():
+            raise InputError(f"there is no cluster {cluster} any more")
+        with self._writing():
+            self._naming.rename(cluster, name, self.current)
+        self._renamed = True
+
+    def set_grain(self, grain: str) -> None:
+        """Start from coarser or finer clusters."""
+        if grain not in self.interview.grains_:
+            raise InputError(f"the grain must be one of {', '.join(self.interview.grains_)}, found {grain!r}")
+        self.interview.set_grain(grain)
+        self._reclustered, self.undone = True, None
+
+    def save(self) -> list[str]:
+        """Write the clusters and names into the run. Returns the copies made of tables that the user had edited."""
+        self.refresh()
+        if self.is_saved:
+            return []
+        run = self._answered_run() if self._reclustered else read_run(self.folder)
+        run, copies = write_run(replace(run, names=self._naming.names(run.labels)), self.folder)
+        self._naming = Naming(self.folder, run)
+        self._reclustered = self._renamed = False
+        self._seen = self._stamp()
+        return copies
+
+    def _answered_run(self) -> Run:
+        run, judged = self.interview.to_run(), self._judged_pairs(self._run)
+        summary = {name: fact for name, fact in run.summary.items() if name not in OUTDATED_FACTS}
+        summary["constraints"] = constraint_facts(run.constraints, run.satisfied, run.suspicion, run.ids)
+        summary["answers"] = {"used": len(judged), "overruled": 0, "unknown": len(self._file.rows) - self.n_answers}
+        summary["interviewed"] = True
+        telling = run.telling_features
+        if not self.vocabulary.is_empty:
+            telling = [[] for _ in range(run.labels.max() + 1)]
+            for number in largest_first(run.labels)[:DESCRIBED_CLUSTERS]:
+                telling[number] = self.vocabulary.telling(run.labels, number)
+        answered = np.array(sorted(_as_set(judged) - self._given), np.int64).reshape(-1, 2)
+        return replace(run, summary=summary, telling_features=telling, answered=answered)
+
+    def _judged_pairs(self, run: Run) -> np.ndarray:
+        answers = self._file.about(run.ids)
+        return answers.loc[answers["verdict"] != "unsure", ["first", "second"]].to_numpy()
+
+    def _record(self, source: Any, target: Any, verdict: str) -> None:
+        self._file = self._file.with_answer(source, target, verdict)
+        self._file.write(self.folder)
+        self.n_answers += 1
+        self._reclustered |= verdict != "unsure"
+        self.undone = None
+
+    @contextmanager
+    def _writing(self) -> Iterator[None]:
+        with locked(self.folder):
+            if self._stamp() != self._seen:
+                raise InputError("the run folder changed just now, so that was not recorded: try again")
+            try:
+                yield
+            except OSError:
+                self._seen = []  # memory is now ahead of the disk, so the next refresh starts again from the disk
+                raise
+            self._seen = self._stamp()
+
+    def _stamp(self) -> list[tuple[int, int, int] | None]:
+        """What changes whenever one of the files does."""
+        paths = [self.folder / name for name in (MODEL, ANSWERS, NAMES)]
+        found = [path.stat() if path.exists() else None for path in paths]
+        return [stat and (stat.st_ino, stat.st_mtime_ns, stat.st_size) for stat in found]
+
+
+def _as_set(pairs: np.ndarray | None) -> set[tuple[int, int]]:
+    """Each pair with its lower node first."""
+    return set() if pairs is None else set(map(tuple, np.sort(pairs).tolist()))
+
+
+def _without_judgements(run: Run, pairs: set[tuple[int, int]]) -> Run:
+    if not pairs:
+        return run
+    kept = np.array([(low, high) not in pairs for low, high in np.sort(run.constraints.pairs).tolist()], bool)
+    return replace(run, constraints=run.constraints[kept], suspicion=run.suspicion[kept])
