@@ -42,3 +42,14 @@ def test_a_group_goes_where_most_of_its_members_would():
     points, _ = blobs(300, 3)
     labels = cop_kmeans(points, 3, Closure.of(judged([(1, 0), (0, 3), (3, 6)])), seed=0).labels
     assert labels[1] == labels[9] != labels[4]
+
+
+@pytest.mark.parametrize("large_width", [8, 400], ids=["sketched", "plain"])
+def test_relocation_finds_each_of_many_clusters_in_one_run(large_width, monkeypatch):
+    monkeypatch.setattr("wsne_dgl.clustering.cop_kmeans.LARGE_WIDTH", large_width)
+    rng, classes = np.random.default_rng(0), np.arange(3000) % 100
+    points = (rng.normal(scale=3, size=(100, 16))[classes] + rng.normal(size=(3000, 16))).astype(np.float32)
+    closure = Closure.of(judged([(0, 100)], [(0, 1)]))
+    plain, relocated = (cop_kmeans(points, 100, closure, seed=0, restarts=1, relocate=flag) for flag in (False, True))
+    assert accuracy(classes, plain.labels) < 0.97 and accuracy(classes, relocated.labels) > 0.99
+    assert relocated.inertia < plain.inertia

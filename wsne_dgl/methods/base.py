@@ -88,12 +88,13 @@ class GraphEmbedder(BaseEstimator):
             self.embedding_ = self._embed(graph, seed)
             return self
 
-        from wsne_dgl.clustering.cop_kmeans import cop_kmeans  # FAISS is slow to import
+        from wsne_dgl.clustering.cop_kmeans import cop_kmeans, useful_starts  # FAISS is slow to import
 
         closure = Closure.of(given)
         check_cluster_count(self.n_clusters, graph.n_nodes, closure)
         self.embedding_, points = self._embed_for_clustering(graph, seed, self.n_clusters)
-        self.labels_ = cop_kmeans(points, self.n_clusters, closure, seed).labels
+        restarts = useful_starts(self.n_clusters, most=3)
+        self.labels_ = cop_kmeans(points, self.n_clusters, closure, seed, restarts=restarts, relocate=True).labels
         self.satisfied_ = given.satisfied_by(self.labels_)
         self.summary_ = summarize(given, self.satisfied_, graph.ids)
         return self

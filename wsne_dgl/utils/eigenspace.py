@@ -86,7 +86,7 @@ def _component_vectors(adjacency: sp.csr_array, degrees: np.ndarray, count: int)
 
 
 def _by_subspace_iteration(operator: sp.csr_array, count: int, tolerance: float, seed: int) -> np.ndarray:
-    """Damp the spectrum below the block's smallest eigenvalue, turn the block to its best eigenvectors, and repeat."""
+    """Damp the spectrum below the wanted eigenvalues, turn the block to its best eigenvectors, and repeat."""
     n_nodes = operator.shape[0]
     width = count + max(BAND // 2, int(SPARE_SHARE * count))
     if 2 * width > n_nodes:
@@ -94,13 +94,16 @@ def _by_subspace_iteration(operator: sp.csr_array, count: int, tolerance: float,
     # No eigenvalue of a matrix without negative entries lies further from 0 than the largest.
     radius = 1.01 * float(_by_lanczos(operator, 1, tolerance=1e-3, seed=seed)[0][0])
     vectors = np.random.default_rng(seed).standard_normal((n_nodes, width), np.float32)
-    cut = radius / 2
+    cut, lower_bound = radius / 2, -radius / 2  # a guess, and then what the block proves of an unwanted eigenvalue
     for _ in range(MAX_ROUNDS):
         _damp(operator, vectors, radius=radius, cut=cut)
-        values, vectors, residuals = _rayleigh_ritz(operator, vectors)
-        if np.sqrt(np.mean(residuals[:count] ** 2)) < tolerance * radius:
+        values, vectors = _rayleigh_ritz(operator, vectors)
+        checked = np.linspace(0, count - 1, BAND, dtype=int)
+        residuals = operator @ vectors[:, checked] - vectors[:, checked] * values[checked]
+        if np.linalg.norm(residuals) / np.sqrt(BAND) < tolerance * radius:
             break
-        cut = float(np.clip(values[-1], -radius / 2, 0.99 * radius))
+        lower_bound = max(lower_bound, float(values[(count + width) // 2]))
+        cut = min(lower_bound, 0.99 * radius)
     return vectors[:, :count]
 
 
@@ -124,16 +127,17 @@ def _damp(operator: sp.csr_array, vectors: np.ndarray, *, radius: float, cut: fl
     parallel_map(damp_band, range(0, vectors.shape[1], BAND))
 
 
-def _rayleigh_ritz(operator: sp.csr_array, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The best eigenvalues and eigenvectors within the span of `vectors`, largest first, and each one's residual."""
-    whitening = orthonormalizer(vectors.T @ vectors)[0]
-    vectors = vectors @ whitening.astype(np.float32)
-    products = operator @ vectors
-    values, rotation = np.linalg.eigh(vectors.T @ products)
-    values, rotation = values[::-1], rotation[:, ::-1].copy()
-    vectors = np.matmul(vectors, rotation, out=products)
-    residuals = operator @ vectors - vectors * values
-    return values, vectors, np.sqrt(np.einsum("ij,ij->j", residuals, residuals))
+def _rayleigh_ritz(operator: sp.csr_array, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The best eigenvalues and eigenvectors within the span of `vectors`, largest first. Overwrites `vectors`."""
+    whitening, _ = orthonormalizer(vectors.T @ vectors)
+    basis = vectors @ whitening.astype(np.float32)
+
+    def multiply_band(first: int) -> None:
+        vectors[:, first : first + BAND] = operator @ basis[:, first : first + BAND]
+
+    parallel_map(multiply_band, range(0, vectors.shape[1], BAND))
+    values, rotation = np.linalg.eigh(basis.T @ vectors)
+    return values[::-1], np.matmul(basis, rotation[:, ::-1].copy(), out=vectors)
 
 
 @kernel(fastmath=True)
