@@ -20,8 +20,9 @@ Columns: TypeAlias = Iterator[tuple[str, np.ndarray]]
 MOST_NEIGHBORS, FEWEST_NEIGHBORS, NEIGHBOR_BUDGET = 30, 10, 600_000
 LOOKALIKE_RANK = 20  # about how far down a record's list people still find pairs worth judging
 SHARED_REACHES = (5, 20)  # ranks over which a shared neighbour's weight falls by e: for small and large entities
-# With no judgements, a pair is as likely a match as not when it is this much of the way from the background to equal.
-START_MIDPOINT, START_SLOPE = 0.45, 14.0
+# A pair's lead is how much of the way it is from its records' background to equal. With no judgements, it is as likely
+# a match as not at this share of the lead that clear duplicates have, but never at a lead that chance gives.
+MIDPOINT_SHARE, LEAST_MIDPOINT, START_SLOPE = 0.6, 0.35, 14.0
 
 
 @dataclass(frozen=True)
@@ -106,8 +107,16 @@ def compare(views: Views, judged: np.ndarray) -> Candidates:
     names, columns = list(found), np.empty((len(found), len(pairs)), np.float16)
     for row, name in enumerate(names):
         columns[row] = found.pop(name)
-    start = (START_SLOPE * (lead - START_MIDPOINT)).astype(np.float16)
-    return Candidates(records.n_records, pairs, names, columns, lookalike, start)
+    return Candidates(records.n_records, pairs, names, columns, lookalike, _start(records.n_records, pairs, lead))
+
+
+def _start(n_records: int, pairs: np.ndarray, lead: np.ndarray) -> np.ndarray:
+    """The log odds of a match before any judgement."""
+    best = np.zeros(n_records, np.float32)
+    for records in pairs.T:
+        np.maximum.at(best, records, lead)
+    midpoint = max(LEAST_MIDPOINT, MIDPOINT_SHARE * np.quantile(best, 0.9))
+    return (START_SLOPE * (lead - midpoint)).astype(np.float16)
 
 
 def _likeliest_edges(edges: np.ndarray, view: View, count: int) -> np.ndarray:

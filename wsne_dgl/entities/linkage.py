@@ -12,7 +12,7 @@ from wsne_dgl.utils.jit import kernel
 
 # Two clusters' mean probability is multiplied by this power of the share of their pairs that are candidates. At 1,
 # large entities stay in pieces, since lists are short; at 0, one bad link joins any two clusters.
-COVERAGE_POWER = 0.4
+COVERAGE_POWER = 1 / 3
 MIN_MASS = 1e-4
 FORBIDDEN = -1e30  # as a probability, outweighs any number of others
 

@@ -1,11 +1,10 @@
 """The probability that a candidate pair is one entity: logistic regression in two rounds.
 
-The second round also sees what the first made of each record's other pairs. People judge about as many matches as
-non-matches, however rare matches are, so the intercept is then moved to the share of matches among the candidates.
+The second round also sees what the first made of each record's other pairs. Each round's odds are then rescaled to
+suit the candidates as a whole, among which matches are far rarer than among the judgements.
 """
 
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import dataclass
 
 import numpy as np
 import scipy.sparse as sp
@@ -15,14 +14,15 @@ from scipy.special import expit, logit
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.entities.candidates import Candidates
 from wsne_dgl.entities.comparison import overlap
+from wsne_dgl.entities.examples import Examples
 from wsne_dgl.entities.model import PairModel
 
-PRIOR_VARIANCE = 3.0  # of a weight, for columns that span about 1; from 1 to 10 the clusters hardly differ
-# Where a kind of judgement has fewer lookalike pairs than this, guesses from the starting odds make up the rest.
-ENOUGH_OF_A_KIND = 30
-GUESSES, POPULATION = 300, 50_000  # candidates drawn for guesses of each kind, and for the share of matches
-WRONG_SHARE, NOISY_WRONG_SHARE = 0.002, 0.08  # of the judgements, so that a slip does not flatten the odds
-FOLDS = 5
+# Of a weight, for columns that span about 1. From a variance of 1 to 10 the clusters hardly differ.
+PRIOR_MEAN, PRIOR_VARIANCE = 0.3, 4.0
+WRONG_SHARE, NOISY_WRONG_SHARE = 0.02, 0.08  # of the judgements, so that a slip does not flatten the odds
+# The prior keeps the weights small, so the odds usually need stretching: the mean and spread of the log of that slope.
+TYPICAL_STRETCH, STRETCH_SPREAD = 0.2, 0.4
+SHARE_SPREAD = 1.0  # of the log odds of the share of matches, about what the starting odds make of it
 LINK_FLOOR = 0.05  # weaker pairs are left out of the second round's graph, which keeps it sparse
 SECOND_ROUND = [
     "matches: shared",
@@ -33,33 +33,6 @@ SECOND_ROUND = [
 ]
 # More alike never means less likely. These few measures are not of likeness, so their weights may have either sign.
 EITHER_SIGN = (": empty", ": fewer", ": more")
-
-
-@dataclass(frozen=True)
-class Examples:
-    """Rows of the candidates to learn from: judged ones first, then guesses."""
-
-    rows: np.ndarray
-    must: np.ndarray
-    weights: np.ndarray
-    population: np.ndarray  # a sample of the lookalike rows
-
-    @classmethod
-    def of(cls, candidates: Candidates, rows: np.ndarray, judged: Constraints) -> Self:
-        """From judgements, and their `rows` among the candidates."""
-        rng = np.random.default_rng(0)
-        population = np.flatnonzero(candidates.lookalike | ~candidates.lookalike.any())
-        if len(population) > POPULATION:
-            population = np.sort(rng.choice(population, POPULATION, replace=False))
-        parts = [(rows, judged.must, judged.weights)]
-        for must in (True, False):
-            lacking = ENOUGH_OF_A_KIND - (candidates.lookalike[rows] & (judged.must == must)).sum()
-            chances = expit(candidates.start[population].astype(np.float64) * (1 if must else -1))
-            if lacking > 0:
-                drawn = rng.choice(population, GUESSES, p=chances / chances.sum())
-                parts.append((drawn, np.full(GUESSES, must), np.full(GUESSES, lacking / GUESSES)))
-        all_rows, kinds, weights = map(np.concatenate, zip(*parts, strict=True))
-        return cls(all_rows, kinds, weights, population)
 
 
 @dataclass(frozen=True)
@@ -82,16 +55,10 @@ def learn(candidates: Candidates, constraints: Constraints, noisy: bool) -> Lear
     wrong = NOISY_WRONG_SHARE if noisy else WRONG_SHARE
 
     blocks, names = [candidates.columns], candidates.names
-    first, _ = _fit_round(blocks, names, examples, wrong, candidates)
+    first, _, _ = _fit_round(blocks, names, examples, wrong)
     blocks.append(_from_matches(candidates, _log_odds(blocks, first)))
-    second, share = _fit_round(blocks, names + SECOND_ROUND, examples, wrong, candidates)
-
-    inputs, folds = _gather(blocks, examples.rows), np.arange(len(known)) % FOLDS
-    for fold in range(min(FOLDS, len(known))):
-        left_out, weights = np.flatnonzero(folds == fold), examples.weights.copy()
-        weights[left_out] = 0
-        fitted = _regress(inputs, names + SECOND_ROUND, replace(examples, weights=weights), wrong, second)
-        held_out[known[left_out]] = inputs[left_out] @ fitted
+    second, share, left_out = _fit_round(blocks, names + SECOND_ROUND, examples, wrong)
+    held_out[known] = left_out[: len(known)] - logit(share)
     return Learnt(PairModel(names, first, second, share), _log_odds(blocks, second), held_out)
 
 
@@ -105,43 +72,70 @@ def score(model: PairModel, candidates: Candidates) -> np.ndarray:
 
 
 def _fit_round(
-    blocks: list[np.ndarray], names: list[str], examples: Examples, wrong: float, candidates: Candidates
-) -> tuple[np.ndarray, float]:
-    """The weights and then the intercept, and the share of lookalikes that are matches."""
-    inputs = _gather(blocks, examples.rows)
-    weights = _regress(inputs, names, examples, wrong, np.zeros(len(names) + 1))
-    odds = _gather(blocks, examples.population) @ weights
-    share = _share_of_matches(odds)
-    weights[-1] += logit(share)
-    return weights, share
+    blocks: list[np.ndarray], names: list[str], examples: Examples, wrong: float
+) -> tuple[np.ndarray, float, np.ndarray]:
+    """The weights and then the intercept, the share of matches, and each example's log odds without it."""
+    weights, left_out = _regress(_gather(blocks, examples.rows), names, examples, wrong)
+    population = _gather(blocks, examples.population) @ weights
+    slope, shift = _fit_scale(left_out, population, examples, wrong)
+    slope = 1 + examples.fairness * (slope - 1)
+    shift = examples.fairness * shift + (1 - examples.fairness) * logit(examples.start_share)
+    weights *= slope
+    weights[-1] += shift
+    share = np.clip(expit(slope * population + shift).mean(), 1e-4, 0.99)
+    return weights, float(share), slope * left_out + shift
 
 
-def _regress(inputs: np.ndarray, names: list[str], examples: Examples, wrong: float, start: np.ndarray) -> np.ndarray:
-    """The weights, and then the intercept at even prior odds."""
-    signed = inputs * np.where(examples.must, 1.0, -1.0)[:, None]
-    share = (examples.weights @ examples.must + 1) / (examples.weights.sum() + 2)
-    offsets = signed[:, -1] * logit(share)
+def _regress(inputs: np.ndarray, names: list[str], examples: Examples, wrong: float) -> tuple[np.ndarray, np.ndarray]:
+    """The weights, ending in the intercept at even prior odds, and each example's log odds had it been left out."""
+    signs = np.where(examples.must, 1.0, -1.0)
+    signed, offsets = inputs * signs[:, None], examples.offsets * signs
     precisions = np.r_[np.full(len(names), 1 / PRIOR_VARIANCE), 1e-3]
+    is_free = np.array([name.endswith(EITHER_SIGN) for name in names] + [True])
+    means = np.where(is_free, 0, PRIOR_MEAN)
 
     def cost(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        right = expit(signed @ weights + offsets)
-        seen = wrong + (1 - 2 * wrong) * right
-        slopes = examples.weights * (1 - 2 * wrong) * right * (1 - right) / seen
-        return precisions @ weights**2 / 2 - examples.weights @ np.log(seen), precisions * weights - slopes @ signed
+        log_likelihood, slopes = _judged_right(signed @ weights + offsets, examples.weights, wrong)
+        drift = weights - means
+        return precisions @ drift**2 / 2 - log_likelihood, precisions * drift - slopes @ signed
 
-    bounds = [(None if name.endswith(EITHER_SIGN) else 0, None) for name in names] + [(None, None)]
-    # The cost is flat where every example is far off, so the search starts with the mean example on the boundary.
-    start = np.r_[start[:-1], -inputs[:, :-1].mean(axis=0) @ start[:-1]]
-    return minimize(cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6}).x
+    bounds = [(None if free else 0, None) for free in is_free]
+    weights = minimize(cost, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
+
+    # One Newton step from the full fit comes very close to a fit without the example.
+    margins, used = signed @ weights + offsets, weights != 0
+    slopes, design = _judged_right(margins, examples.weights, wrong)[1], signed[:, used]
+    curvatures = slopes * expit(margins)
+    hessian = design.T * curvatures @ design + np.diag(precisions[used])
+    reach = np.einsum("ij,ji->i", design, np.linalg.solve(hessian, design.T))
+    return weights, inputs @ weights - signs * slopes * reach / (1 - curvatures * reach)
 
 
-def _share_of_matches(log_odds: np.ndarray) -> float:
-    """The share that equals the mean probability that it implies, from log odds at an even prior."""
-    ratios, share = np.exp(log_odds.clip(-30, 30)), 0.3
-    for _ in range(40):
-        matches = (ratios / (ratios + (1 - share) / share)).sum()
-        share = (matches + 1) / (len(ratios) + 2)
-    return float(share)
+def _judged_right(margins: np.ndarray, weights: np.ndarray, wrong: float) -> tuple[float, np.ndarray]:
+    """The log likelihood of judgements of which a share are `wrong`, and its slope in each one's log odds."""
+    right = expit(margins)
+    seen = wrong + (1 - 2 * wrong) * right
+    return weights @ np.log(seen), weights * (1 - 2 * wrong) * right * (1 - right) / seen
+
+
+def _fit_scale(left_out: np.ndarray, population: np.ndarray, examples: Examples, wrong: float) -> tuple[float, float]:
+    """The slope and shift under which each kind of example is likeliest as a draw from that kind in the population."""
+    near = examples.lookalike
+    scores, weights = left_out[near], examples.weights[near]
+    is_match = np.where(examples.must[near], 1 - wrong, wrong)
+    start_odds = logit(examples.start_share)
+
+    def cost(unknowns: np.ndarray) -> float:
+        stretch, shift = unknowns
+        share = np.clip(expit(np.exp(stretch) * population + shift).mean(), 1e-6, 1 - 1e-6)
+        chances = expit(np.exp(stretch) * scores + shift)
+        as_match, as_other = chances / share, (1 - chances) / (1 - share)
+        log_likelihood = weights @ np.log(is_match * as_match + (1 - is_match) * as_other)
+        drifts = (stretch - TYPICAL_STRETCH) / STRETCH_SPREAD, (logit(share) - start_odds) / SHARE_SPREAD
+        return np.square(drifts).sum() / 2 - log_likelihood
+
+    stretch, shift = minimize(cost, [TYPICAL_STRETCH, start_odds], bounds=[(-2, 2), (-30, 30)], tol=1e-5).x
+    return float(np.exp(stretch)), float(shift)
 
 
 def _from_matches(candidates: Candidates, log_odds: np.ndarray) -> np.ndarray:
