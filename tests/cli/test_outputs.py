@@ -39,6 +39,7 @@ def work_on_a_copy(originals, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("soft.csv").symlink_to("e.csv")
     Path("hard.csv").hardlink_to("e.csv")
+    Path("run/answers.csv").write_text("source,target,link\n")
     Path("latest").symlink_to("run")
 
 
@@ -57,6 +58,7 @@ def work_on_a_copy(originals, tmp_path, monkeypatch):
         "ergm e.csv --terms edges --out e.csv",
         "predict run c.csv --out c.csv",
         "predict latest c.csv --out run/clusters.csv",
+        "predict run c.csv --out run/answers.csv",
         "suggest run --out run/constraints.csv",
         "fit k.graphml --export k.graphml --out new",
         "fit e.csv --features run/embeddings.npy --out run",

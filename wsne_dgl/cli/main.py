@@ -6,12 +6,12 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 
 from wsne_dgl import __version__
-from wsne_dgl.cli import apply, demo, embed, ergm, fit, predict, prepare, report, suggest
+from wsne_dgl.cli import apply, ask, demo, embed, ergm, fit, predict, prepare, refit, report, suggest
 from wsne_dgl.cli.outputs import protect_inputs
 from wsne_dgl.errors import InputError, TrainingError
 
 # A command is a module with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
-COMMANDS = (demo, fit, predict, suggest, apply, report, prepare, embed, ergm)
+COMMANDS = (demo, fit, ask, refit, predict, suggest, apply, report, prepare, embed, ergm)
 SIGNAL_EXIT = 128  # a shell reports a process that a signal ended as this plus the signal's number
 
 

@@ -10,8 +10,6 @@ OUTPUT_ARGUMENTS = ("out", "export")
 # Any argument that names a file is an input, so a new option is safe from the start. Folders are listed, because a
 # word such as that of `--preset paper` may well be the name of an earlier run.
 FOLDER_ARGUMENTS = ("graph", "folder", "features", "constraints", "pairs")
-# A refit carries over what was typed into this file of a run, so it may be both read and written.
-CARRIED_OVER = "constraints.csv"
 
 
 def protect_inputs(args: Namespace, side_files: Iterable[Path] = ()) -> None:
@@ -39,18 +37,33 @@ def _would_replace(output: Path, source: Path) -> bool:
         return False
     if output.samefile(source):  # through links too, and whatever the case of the letters
         return True
-    if _is_part_of(output, folder=source):
-        return True
-    return _is_part_of(source, folder=output) and source.resolve().name != CARRIED_OVER
+    if output.resolve() in source.resolve().parents:
+        return _is_replaced_with(source, folder=output)
+    if source.resolve() in output.resolve().parents:
+        return _is_read_with(output, folder=source)
+    return False
 
 
-def _is_part_of(path: Path, *, folder: Path) -> bool:
-    """Whether `path` is read or replaced with `folder`. Users may keep files of their own in a run."""
-    path, folder = path.resolve(), folder.resolve()
-    if folder not in path.parents:
-        return False
-    from wsne_dgl.runs.folder import CHECKPOINT, OWN_FILES, is_run
+def _is_replaced_with(path: Path, *, folder: Path) -> bool:
+    """A new run keeps the user's own files, and carries over what was typed into its constraints."""
+    from wsne_dgl.runs.folder import CONSTRAINTS, OWN_FILES
 
-    if is_run(folder) or (folder / CHECKPOINT).is_dir():
-        return path.relative_to(folder).parts[0] in OWN_FILES
-    return True
+    return not _holds_a_run(folder) or _entry_name(path, folder) in OWN_FILES - {CONSTRAINTS}
+
+
+def _is_read_with(path: Path, *, folder: Path) -> bool:
+    from wsne_dgl.runs.answer_file import ANSWERS
+    from wsne_dgl.runs.folder import OWN_FILES
+    from wsne_dgl.runs.names import NAMES
+
+    return not _holds_a_run(folder) or _entry_name(path, folder) in OWN_FILES | {ANSWERS, NAMES}
+
+
+def _holds_a_run(folder: Path) -> bool:
+    from wsne_dgl.runs.folder import CHECKPOINT, is_run
+
+    return is_run(folder) or (folder / CHECKPOINT).is_dir()
+
+
+def _entry_name(path: Path, folder: Path) -> str:
+    return path.resolve().relative_to(folder.resolve()).parts[0]
