@@ -1,6 +1,8 @@
 """What a folder keeps when a run is fitted into it again."""
 
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -14,6 +16,7 @@ from wsne_dgl.runs.answer_file import AnswerFile
 from wsne_dgl.runs.folder import read_run, write_run
 from wsne_dgl.runs.names import Name, with_names, write_names
 from wsne_dgl.runs.succession import match_clusters, succeeding
+from wsne_dgl.training.checkpoints import Checkpoints
 
 CAVES = nx.connected_caveman_graph(3, 8)
 GROUPS = pd.DataFrame({"node": [2, 3, 10, 11, 18, 19], "group": ["Ants", "Ants", "=Bees", "=Bees", "007", "007"]})
@@ -76,6 +79,7 @@ def test_a_name_follows_most_of_its_nodes_and_no_scattered_few(caves):
         replace(caves, names=[]), [Name("most", ["2", "3", "12"]), Name("none", ["2", "12", "20", "gone"])]
     )
     assert named.names_by_number == {caves.labels[2]: "most"}
+    assert with_names(named, [Name("most", ["20"])]).names_by_number == {caves.labels[20]: "most"}
 
 
 def test_edited_tables_are_kept_each_time_and_untouched_ones_are_not_copied(caves, folder):
@@ -86,6 +90,11 @@ def test_edited_tables_are_kept_each_time_and_untouched_ones_are_not_copied(cave
         assert write_run(caves, folder).copies == [f"constraints-edited-{number}.csv"]
         assert (folder / f"constraints-edited-{number}.csv").read_text() == edited
     assert (folder / "constraints-edited-1.csv").read_text().endswith("4,5,must,1,,\n")
+
+
+def test_the_tables_of_a_format_1_run_do_not_count_as_edited(caves, tmp_path):
+    shutil.copytree(Path(__file__).parent / "data/run-v1", tmp_path / "old")
+    assert write_run(caves, tmp_path / "old").copies == []
 
 
 def test_names_and_notes_typed_into_the_clusters_survive(folder):
@@ -132,8 +141,6 @@ def test_an_answer_that_is_not_understood_stops_the_fit_at_its_line(folder):
 
 
 def test_resuming_a_fit_of_an_earlier_release_starts_afresh_and_says_so(tmp_path, capsys):
-    from wsne_dgl.training.checkpoints import Checkpoints
-
     checkpoints = Checkpoints(tmp_path / "run" / "wsne-checkpoint")
     checkpoints.write("identity", {"format_version": 1, "identity": {"edges": 1}})
     checkpoints.write("training", {"unreadable": "by this release"})

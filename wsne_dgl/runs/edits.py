@@ -23,14 +23,14 @@ def write_tables(run: Run, folder: Path) -> None:
     write_table(run.constraint_table(), folder / CONSTRAINTS)
 
 
-def edited_tables(folder: Path, saved: Run | None) -> list[str]:
+def edited_tables(folder: Path, saved: Run | None, scratch: Path) -> list[str]:
     """The tables in `folder` that differ from those of the run saved there. If that is unreadable, any may."""
     present = [name for name in (CLUSTERS, CONSTRAINTS) if (folder / name).is_file()]
     if saved is None:
         return present
-    with TemporaryDirectory() as scratch:
-        write_tables(saved, Path(scratch))
-        return [name for name in present if not filecmp.cmp(folder / name, Path(scratch, name), shallow=False)]
+    with TemporaryDirectory(dir=scratch) as unedited:
+        write_tables(saved, Path(unedited))
+        return [name for name in present if not filecmp.cmp(folder / name, Path(unedited, name), shallow=False)]
 
 
 def keep_copy(table: Path, destination: Path) -> str:

@@ -49,9 +49,13 @@ def check_destination(folder: Path) -> None:
         return
     if folder.is_file() or not (is_run(folder) or _is_empty_or_unfinished(folder)):
         raise InputError(f"{folder} exists and holds something other than a run: choose another folder")
-    # A save swaps in a new folder, which cannot be done to a mount and would strand a shell in the old one.
-    if folder.resolve().is_mount() or Path.cwd().is_relative_to(folder.resolve()):
+    if not is_replaceable(folder):
         raise InputError(f"{folder} is a mount or holds the working folder: choose a new folder inside it")
+
+
+def is_replaceable(folder: Path) -> bool:
+    """A save swaps in a new folder, which cannot be done to a mount and would strand a shell in the old one."""
+    return not (folder.resolve().is_mount() or Path.cwd().is_relative_to(folder.resolve()))
 
 
 def _is_empty_or_unfinished(folder: Path) -> bool:
@@ -64,7 +68,7 @@ def write_run(run: Run, folder: Path) -> Saved:
     check_destination(folder)
     with locked(folder), atomic_folder(folder) as staging:
         earlier = earlier_run(folder)
-        edited = edited_tables(folder, earlier)
+        edited = edited_tables(folder, earlier, scratch=staging)
         typed = typed_names(folder, earlier) if earlier and CLUSTERS in edited else []
         names = read_names(folder) + typed
         run = with_names(run, names)

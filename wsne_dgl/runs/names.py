@@ -3,7 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import asdict, dataclass, replace
-from itertools import chain, zip_longest
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -63,14 +63,26 @@ def holder(nodes: np.ndarray, labels: np.ndarray) -> int | None:
 
 
 def with_names(run: Run, names: list[Name]) -> Run:
-    """The run with these names over its own. Of two names for one cluster, the later wins."""
+    """The run with these names over its own."""
     if not names:
         return run
-    by_number = [name for name, _ in zip_longest(run.names, range(run.labels.max() + 1), fillvalue="")]
-    for name, nodes in zip(names, locate_names(names, run.ids), strict=True):
-        if (cluster := holder(nodes, run.labels)) is not None:
-            by_number[cluster] = name.name
-    return replace(run, names=by_number if any(by_number) else [])
+    placed = place_names(names, locate_names(names, run.ids), run.labels)
+    # A name whose nodes have gone to another cluster does not also stay behind.
+    taken = set(placed.values())
+    kept = {number: name for number, name in run.names_by_number.items() if name not in taken}
+    return replace(run, names=as_list(kept | placed))
+
+
+def place_names(names: list[Name], positions: list[np.ndarray], labels: np.ndarray) -> dict[int, str]:
+    """The name of each cluster that has one, given each name's `positions`. The later of two wins."""
+    holders = [holder(nodes, labels) for nodes in positions]
+    return {cluster: name.name for cluster, name in zip(holders, names, strict=True) if cluster is not None}
+
+
+def as_list(by_number: dict[int, str]) -> list[str]:
+    """Names in the form of `Run.names`."""
+    last = max((number for number, name in by_number.items() if name), default=-1)
+    return [by_number.get(number, "") for number in range(last + 1)]
 
 
 def read_names(folder: Path) -> list[Name]:

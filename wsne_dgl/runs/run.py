@@ -59,7 +59,7 @@ class Run:
     telling_features: list[list[str]] = field(default_factory=list)  # for each cluster
     summary: dict[str, Any] = field(default_factory=dict)
     context: NodeContext | None = None  # None in a run of format 1
-    names: list[str] = field(default_factory=list)  # for each cluster, "" if it has none; empty if none has
+    names: list[str] = field(default_factory=list)  # by cluster number as far as the last that has one; "" for none
     answered: np.ndarray | None = None  # (m, 2) the pairs among `constraints` that came from answers.csv
     checksums: np.ndarray | None = None  # of each row, where `apply` must tell a changed row from the one it knew
 

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from wsne_dgl.data.node_ids import find
+from wsne_dgl.runs.names import as_list
 from wsne_dgl.runs.run import Run
 
 
@@ -40,7 +41,7 @@ def succeeding(run: Run, earlier: Run) -> Run:
         labels=model.numbered(run.labels),
         soft=replace(run.soft, clusters=model.numbered(run.soft.clusters)),
         telling_features=[telling.get(number, []) for number in range(count)],
-        names=[names.get(number, "") for number in range(count)] if names else [],
+        names=as_list(names),
         summary=run.summary | {"changes": changes},
     )
 

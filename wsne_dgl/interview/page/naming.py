@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from wsne_dgl.runs.names import holder, locate_names, name_for, read_names, write_names
+from wsne_dgl.runs.names import as_list, holder, locate_names, name_for, place_names, read_names, write_names
 from wsne_dgl.runs.run import Run
 
 
@@ -27,11 +27,7 @@ class Naming:
 
     def names(self, labels: np.ndarray) -> list[str]:
         """As `Run.names`, for these labels."""
-        by_number = [""] * (labels.max() + 1)
-        for name, nodes in zip(self._inherited + self._typed, self._inherited_nodes + self._typed_nodes, strict=True):
-            if (cluster := holder(nodes, labels)) is not None:
-                by_number[cluster] = name.name
-        return by_number if any(by_number) else []
+        return as_list(place_names(self._inherited + self._typed, self._inherited_nodes + self._typed_nodes, labels))
 
     def rename(self, cluster: int, name: str, run: Run) -> None:
         """Name a cluster of `run`, and return once that is on disk."""

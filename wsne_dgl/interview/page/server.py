@@ -13,7 +13,7 @@ from wsne_dgl.interview.page.app import create_app
 from wsne_dgl.interview.page.guard import HOST
 from wsne_dgl.interview.page.refit import Refit
 from wsne_dgl.interview.page.sitting import Sitting
-from wsne_dgl.runs.folder import check_destination
+from wsne_dgl.runs.folder import is_replaceable
 
 
 class _Quiet(WSGIRequestHandler):
@@ -30,7 +30,10 @@ class PageServer:
         if not 0 <= port < 2**16:
             raise InputError(f"the port must be from 0 to 65535, found {port}")
         self.sitting = Sitting(folder)
-        check_destination(folder)
+        if not is_replaceable(folder):
+            raise InputError(
+                f"{folder} is a mount or holds the working folder, so it cannot be saved: start outside it"
+            )
         self._refit, self._turn = Refit(folder, refit_command), Lock()
         token = secrets.token_urlsafe(24)
         self.app = create_app(self.sitting, self._refit, token, self._turn)

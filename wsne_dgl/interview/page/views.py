@@ -94,7 +94,7 @@ def _question(sitting: Sitting, run: Run) -> dict[str, Any] | None:
     fields = run.context.fields(pair) if run.context else pd.DataFrame(index=range(2))
     first, second = (words_in(" ".join(row)) for row in fields.to_numpy())
     neighbors = [_neighbors(run, node) for node in pair]
-    common = np.intersect1d(*neighbors)
+    common = np.intersect1d(neighbors[0], neighbors[1])
     return {
         "nodes": pair.tolist(),
         "ids": [str(name) for name in run.ids[pair]],

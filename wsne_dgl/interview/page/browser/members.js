@@ -18,7 +18,8 @@ function showMembers(start = 0) {
 
 function openMembers(cluster) {
   listedCluster = cluster;
-  byId("members-title").replaceChildren(...(cluster ? [badge(cluster), " ", titleOf(cluster)] : ["All nodes"]));
+  byId("members-title").replaceChildren(cluster ? badge(cluster) : "All nodes");
+  Object.assign(byId("members-name"), {hidden: !cluster, value: cluster?.name ?? ""});
   byId("members-query").value = "";
   byId("members-count").textContent = "";
   byId("member-list").replaceChildren();
@@ -71,6 +72,8 @@ async function move(action, details, where) {
 
 afterTyping(byId("members-query"), showMembers);
 afterTyping(byId("move-query"), showDestinations);
+// A cluster too small to be listed beside the question is named here.
+byId("members-name").onchange = ({target}) => change("name", {cluster: listedCluster.number, name: target.value});
 byId("members-order").onchange = () => showMembers();
 byId("members-more").onclick = () => showMembers(byId("member-list").children.length);
 byId("expel").onclick = () => move("expel", {}, `out of ${titleOf(moving.cluster)}`);
