@@ -1,7 +1,6 @@
 """The pairs of records that may be one entity, and what is known about each."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,18 +17,13 @@ class Candidates:
     lookalike: np.ndarray  # (m,) bool: near enough that a person might be asked about the pair
     start: np.ndarray  # (m,) float16 log odds of a match, before any judgement
 
-    @cached_property
-    def keys(self) -> np.ndarray:
-        """A number for each pair, in rising order."""
-        return pair_keys(self.pairs)
-
     def find(self, pairs: np.ndarray) -> np.ndarray:
         """The row of each of (k, 2) record positions, in either order, or -1 for a pair that is no candidate."""
         if len(self.pairs) == 0:
             return np.full(len(pairs), -1)
-        keys = pair_keys(pairs)
-        rows = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        return np.where(self.keys[rows] == keys, rows, -1)
+        known, wanted = pair_keys(self.pairs), pair_keys(pairs)
+        rows = np.searchsorted(known, wanted).clip(max=len(known) - 1)
+        return np.where(known[rows] == wanted, rows, -1)
 
     def among(self, records: np.ndarray) -> Self:
         """The pairs of these records, which are renumbered in the order given."""

@@ -13,6 +13,7 @@ from wsne_dgl.runs.resuming import prepare_folder
 from wsne_dgl.runs.run import Run
 from wsne_dgl.training.checkpoints import Checkpoints
 from wsne_dgl.training.ranks import Ranks
+from wsne_dgl.training.searches import searches_on
 from wsne_dgl.utils.progress import Progress
 from wsne_dgl.utils.threads import thread_limit
 
@@ -36,11 +37,12 @@ def fit(
     if folder is not None:
         facts["identity"] = ranks.on_first(lambda: job.identity(ranks.size))
         if ranks.on_first(lambda: prepare_folder(folder, facts["identity"], resume)):
-            return ranks.on_first(lambda: read_run(folder))
-    with thread_limit(n_threads):
-        run = ranks.on_first(lambda: fit_entities(job, progress))
-    if run is None:
-        run = _fit_classes(job, device, ranks, n_threads, folder, progress)
+            return ranks.read(lambda: read_run(folder))
+    with searches_on(device):
+        with thread_limit(n_threads):
+            run = ranks.on_first(lambda: fit_entities(job, progress))
+        if run is None:
+            run = _fit_classes(job, device, ranks, n_threads, folder, progress)
     return replace(run, summary=run.summary | facts)
 
 

@@ -17,7 +17,7 @@ from wsne_dgl.entities.comparison import Neighbors
 from wsne_dgl.entities.records import Records
 from wsne_dgl.entities.resolution import Resolution
 from wsne_dgl.entities.vectors import Vectors
-from wsne_dgl.entities.views import Views
+from wsne_dgl.entities.views import LINKS, TEXT, Views
 from wsne_dgl.evaluation.scores import auc
 from wsne_dgl.pipeline.job import Job
 
@@ -30,8 +30,11 @@ RANKED_PAIRS, RANKED_AMONG, MIN_RANKED_PAIRS = 100, 1000, 4
 NEAR_SHARE, FAR_SHARE, SMALL_ENTITY, LARGE_ENTITY = 0.015, 0.05, 2, 150
 # A record has a near duplicate if its nearest is this much of the way from its background to equal.
 # Vectors need more: within a class of images, the nearest is often over half of the way.
-TEXT_LEAD, VECTOR_LEAD = 0.55, 0.8
-DUPLICATE_SHARE = 0.15  # of the records, in a table that is full of them
+TEXT_LEAD, VECTOR_LEAD = 0.7, 0.8
+# Short texts from a small vocabulary are alike by chance, so a duplicate must also have a rare token, or many tokens.
+RARE_HOLDERS, TELLING_LENGTH = 10, 15.0
+# Shares of the records. A graph with edges is seldom about entities, so without must-links it needs the larger.
+SOME_DUPLICATES, MANY_DUPLICATES = 0.12, 0.35
 DUPLICATE_QUERIES, DUPLICATE_SAMPLE = 500, 50_000
 MIN_DISTINCT_SHARE = 0.2  # of a column of text that could tell entities apart
 # Lookalikes judged within classes show as pairs that no similarity tells apart, or as neighbours that all match.
@@ -76,14 +79,15 @@ def _from_judgements(graph: Graph, given: Constraints) -> Grain:
     rng = np.random.default_rng(0)
     same, different = (rng.permutation(given.pairs[kind])[:RANKED_PAIRS] for kind in (given.must, ~given.must))
     if len(same) < MIN_RANKED_PAIRS:
-        return Grain.ENTITIES if _has_near_duplicates(graph, rng) else Grain.CLASSES
+        least = MANY_DUPLICATES if graph.n_edges else SOME_DUPLICATES
+        return Grain.ENTITIES if _duplicate_share(graph, rng) > least else Grain.CLASSES
 
     ranks = _ranks(graph, np.r_[same, different], rng)
     near, far = (np.clip(share * graph.n_nodes, SMALL_ENTITY, LARGE_ENTITY) for share in (NEAR_SHARE, FAR_SHARE))
     typical = np.median(ranks[: len(same)])
     if typical > far:
         return Grain.CLASSES
-    if _has_near_duplicates(graph, rng):
+    if _duplicate_share(graph, rng) > SOME_DUPLICATES:
         return Grain.ENTITIES
     if typical > near:
         return Grain.CLASSES
@@ -117,25 +121,31 @@ def _ranks(graph: Graph, pairs: np.ndarray, rng: np.random.Generator) -> np.ndar
     return nearer * graph.n_nodes / len(others)
 
 
-def _has_near_duplicates(graph: Graph, rng: np.random.Generator) -> bool:
-    """On a graph with edges only text counts: many nodes of one class can share a few flags or words."""
+def _duplicate_share(graph: Graph, rng: np.random.Generator) -> float:
+    """About what share of the nodes have a near duplicate. Where there are edges, only text counts."""
     if graph.n_edges and graph.node_table is None:
-        return False
+        return 0
     nodes = np.sort(rng.choice(graph.n_nodes, min(graph.n_nodes, DUPLICATE_SAMPLE), replace=False))
     views = Views(_records_at(graph, nodes))
-    names_things = any(len(field.values) > MIN_DISTINCT_SHARE * len(nodes) for field in views.texts.values())
-    if not names_things and (graph.n_edges or (views.texts and not views.vectors)):
-        return False
-    view = next(iter(views.searched.values()))
-    if isinstance(view, Vectors) and view.radius is not None:  # in few dimensions, some points are close by chance
-        return False
+    if any(len(field.values) > MIN_DISTINCT_SHARE * len(nodes) for field in views.texts.values()):
+        view = views.searched[TEXT]
+    elif graph.n_edges or views.searched.keys() <= {TEXT, LINKS}:
+        return 0
+    else:
+        view = list(views.searched.values())[-1]
+
     queries = rng.permutation(len(nodes))[:DUPLICATE_QUERIES]
     similarities = Neighbors.of(view, queries, int(np.clip(len(nodes) // 10, 4, 30))).similarities
     nearest, background = similarities[:, 0], similarities[:, -1]
-    lead = VECTOR_LEAD if isinstance(view, Vectors) else TEXT_LEAD
-    has_duplicate = nearest - background > lead * (1 - background) + 1e-3
+    lead = (nearest - background) / (1.001 - background)
+    if isinstance(view, Vectors):  # in few dimensions, some points are close by chance
+        has_duplicate = (lead > VECTOR_LEAD) & (view.radius is None)
+    else:
+        holders = np.bincount(view.rows.indices, minlength=view.rows.shape[1])
+        has_rare_token = view.rows[queries] @ (holders <= RARE_HOLDERS) != 0
+        has_duplicate = (lead > TEXT_LEAD) & (has_rare_token | (view.lengths[queries] > TELLING_LENGTH))
     # A sample holds only its share of each record's duplicates.
-    return bool(has_duplicate.mean() > DUPLICATE_SHARE * max(len(nodes) / graph.n_nodes, 0.05))
+    return float(has_duplicate.mean() / max(len(nodes) / graph.n_nodes, 0.05))
 
 
 def _records_at(graph: Graph, nodes: np.ndarray) -> Records:
