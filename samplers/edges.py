@@ -1,8 +1,5 @@
 """Batches of edges and of non-edges."""
 
-from types import SimpleNamespace
-from typing import Any
-
 import torch
 from torch import Generator, Tensor
 
@@ -32,12 +29,3 @@ def draw_non_edges(adjacency: Adjacency, pool: Tensor, count: int, generator: Ge
     n = adjacency.n_nodes
     expected_valid = count * max(1, n * (n - 1) - len(adjacency.indices)) / n**2
     return WeightedPairs(torch.stack([first, second], dim=1), valid / expected_valid)
-
-
-def sample_edges(adjacency: Adjacency, count: int, generator: Generator) -> Any:
-    """Until tuning/sample.py moves to `draw_edges`."""
-    edges = draw_edges(adjacency, count, generator)
-    return SimpleNamespace(ends=edges.ends.T, weights=edges.weights)
-
-
-sample_non_edges = draw_non_edges

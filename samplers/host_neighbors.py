@@ -28,11 +28,12 @@ class HostSampler(TorchSampler):
     def sample(self, nodes: Tensor, generator: Generator) -> Block:
         """Evenly spaced neighbours from a random start: each has the same chance, and none comes twice."""
         shifts = torch.rand(len(nodes), generator=generator)
-        return self._rows(nodes, self.fanout, shifts.numpy())
+        return _as_block(*sample_rows(self.graph.arrays(), nodes.numpy(), self.fanout, shifts.numpy()))
 
     def whole(self, nodes: Tensor) -> Block:
         """Every neighbour of the nodes."""
-        return self._rows(nodes, self.graph.adjacency.max_degree, np.zeros(len(nodes), np.float32))
+        fanout, shifts = self.graph.adjacency.max_degree, np.zeros(len(nodes), np.float32)
+        return _as_block(*sample_rows(self.graph.arrays(), nodes.numpy(), fanout, shifts))
 
     def compact(self, block: Block) -> tuple[Tensor, Block]:
         """The nodes that the layer below must compute, and the block over those rows."""
@@ -47,20 +48,6 @@ class HostSampler(TorchSampler):
         """As `compact`, but with one of DGL's blocks and no node repeated."""
         nodes, block = _relabelled(block)
         return nodes, block.to_dgl(nodes)
-
-    def _rows(self, nodes: Tensor, fanout: int, shifts: np.ndarray) -> Block:
-        graph, adjacency = self.graph, self.graph.adjacency
-        arrays = sample_rows(
-            adjacency.indptr.numpy(),
-            adjacency.indices.numpy(),
-            np.empty(0, np.float32) if adjacency.weights is None else adjacency.weights.numpy(),
-            graph.scale.numpy(),
-            float(graph.self_share),
-            nodes.numpy(),
-            fanout,
-            shifts,
-        )
-        return _as_block(*arrays)
 
 
 class DGLSampler(HostSampler):

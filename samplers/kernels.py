@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from wsne_dgl.nn.operator import OperatorArrays
 from wsne_dgl.utils.jit import kernel
 
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ: the top bits of a product with it spread any run of ids evenly
@@ -9,20 +10,17 @@ GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴/φ: the top bits of a pr
 
 @kernel(error_model="numpy")
 def sample_rows(
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    edge_weights: np.ndarray,
-    scale: np.ndarray,
-    self_share: float,
+    operator: OperatorArrays,
     nodes: np.ndarray,
     fanout: int,
     shifts: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The arrays of a `Block`: each node itself, then up to `fanout` evenly spaced neighbours.
 
-    `shifts`, in [0, 1), say where each row starts. `edge_weights` is empty on an unweighted graph. Each loop reads one
-    large array at random and does little else, so that the processor overlaps the cache misses.
+    `shifts`, in [0, 1), say where each row starts. Each loop reads one large array at random and does little else, so
+    that the processor overlaps the cache misses.
     """
+    indptr, indices, edge_weights, scale, self_share = operator
     starts = np.empty(len(nodes), np.int64)
     degrees = np.empty(len(nodes), np.int64)
     bounds = np.zeros(len(nodes) + 1, np.int64)

@@ -106,7 +106,7 @@ def sage():
     ("kind", "n_stages"), [(Sage, 2), (AttentionWithSkips, 2), (DegreeNormalised, 1), (Bare, 1), (Sums, None)]
 )
 def test_inference_in_chunks_equals_one_pass_over_dgls_own_graph(kind, n_stages, monkeypatch):
-    monkeypatch.setattr("wsne_dgl.training.workspace.NEIGHBORS_PER_CHUNK", 50)
+    monkeypatch.setattr("wsne_dgl.training.inference.NEIGHBORS_PER_CHUNK", 50)
     graph, encoder = ragged_graph(), kind(6, 3).eval()
     operator, x = GCNOperator.of(Adjacency.of(graph)), torch.from_numpy(graph.features)
     matrix = operator.aggregate(torch.eye(len(x)), slice(0, len(x)))

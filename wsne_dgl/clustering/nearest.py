@@ -65,7 +65,7 @@ def top_products(
     gpu = _gpu_for(queries.size * len(points))
     if gpu is not None and count <= GPU_MAX_RESULTS:
         with _gpu_lock:
-            options = {"metric": faiss.METRIC_INNER_PRODUCT, "device": gpu}
+            options: dict[str, Any] = {"metric": faiss.METRIC_INNER_PRODUCT, "device": gpu}
             return faiss.knn_gpu(_gpu_resources(), _rows(queries), _rows(points), count, **options)
     return faiss.knn(_rows(queries), _rows(points), count, faiss.METRIC_INNER_PRODUCT)
 

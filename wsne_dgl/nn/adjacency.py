@@ -26,19 +26,24 @@ class Adjacency:
     indices: Tensor
     weights: Tensor | None
     max_degree: int
+    host_indptr: np.ndarray  # says where rows lie without asking the device
 
     @classmethod
     def of(cls, graph: "Graph", device: torch.device | str = "cpu") -> Self:
+        """On the host, the tensors share the graph's memory."""
         weights = None if graph.weights is None else as_tensor(graph.weights, device)
         max_degree = int(np.diff(graph.indptr).max())
-        return cls(as_tensor(graph.indptr, device), as_tensor(graph.indices, device), weights, max_degree)
+        indptr, indices = as_tensor(graph.indptr, device), as_tensor(graph.indices, device)
+        return cls(indptr, indices, weights, max_degree, host_indptr=graph.indptr)
 
     @property
     def n_nodes(self) -> int:
+        """The number of rows."""
         return len(self.indptr) - 1
 
     @property
     def device(self) -> torch.device:
+        """Where the tensors are."""
         return self.indptr.device
 
     def strengths(self) -> Tensor:
@@ -51,10 +56,12 @@ class Adjacency:
         """Whether each source lists its target, by one binary search over all the rows at once."""
         if self.max_degree == 0:
             return torch.zeros_like(sources, dtype=torch.bool)
-        position, last = self.indptr[sources].long(), self.indptr[sources + 1].long() - 1
+        position = self.indptr[sources].long()
+        last = self.indptr[sources + 1].long() - 1
         has_neighbors = position <= last
         last = last.clamp(min=0)
         position = position.minimum(last)
+        # Advance by each power of two that does not pass the target.
         for bit in reversed(range((self.max_degree - 1).bit_length())):
             probe = (position + (1 << bit)).minimum(last)
             position = torch.where(self.indices.take(probe) <= targets, probe, position)

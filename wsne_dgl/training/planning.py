@@ -12,11 +12,12 @@ from wsne_dgl.data.graph import Graph
 from wsne_dgl.training.devices import free_memory, require_space
 from wsne_dgl.training.ranks import Ranks
 from wsne_dgl.training.structure_features import STRUCTURE_WIDTH
-from wsne_dgl.training.workspace import CPU, FILE_BACKED_BYTES, Workspace, table_dtype
+from wsne_dgl.training.workspace import CPU, Workspace, table_dtype
 
 BYTES_PER_NODE = 160  # labels, soft clusters, degrees and the like
 BYTES_PER_BATCH_VALUE = 40  # an activation, its gradient and their temporaries
 GPU_HEADROOM = 1.5  # batches, temporaries and fragmentation need room beside the tables
+HOST_HEADROOM = 1.5  # the graph, its features and the search need room too
 
 
 def plan_workspace(
@@ -28,15 +29,18 @@ def plan_workspace(
     edge_bytes = graph.indices.nbytes * (2 if graph.weights is None else 4)
     may_use_gpu = device != CPU and settings.sampler != "dgl" and not settings.user_encoder
     fits = may_use_gpu and GPU_HEADROOM * (sum(tables) + edge_bytes) < free_memory(device)
-    workspace = Workspace(device if all(ranks.gather(fits)) else CPU, ranks, scratch)
+    place = device if all(ranks.gather(fits)) else CPU
 
-    on_host = tables if workspace.device == CPU else tables[-1:]
-    in_files = sum(size for size in on_host if size >= FILE_BACKED_BYTES) if workspace.device == CPU else 0
-    private = BYTES_PER_NODE * graph.n_nodes + sum(on_host) - in_files
-    if settings.topology_optimisation:
-        private += edge_bytes
+    on_host = tables if place == CPU else tables[-1:]
+    each_rank = BYTES_PER_NODE * graph.n_nodes + (edge_bytes if settings.topology_optimisation else 0)
+    host_memory = free_memory(CPU)
+    has_room = HOST_HEADROOM * (sum(on_host) + each_rank) < host_memory
+    workspace = Workspace(place, ranks, scratch, has_room=has_room)
+
+    in_files = sum(filter(workspace.backs_with_file, on_host))
+    private = each_rank + sum(on_host) - in_files
     batch_rows = 3 * settings.batch_size + 5 * settings.pairs_per_batch
-    require_space(private, free_memory(CPU), "memory")
+    require_space(private * ranks.n_on_host, host_memory, "memory")
     require_space(BYTES_PER_BATCH_VALUE * batch_rows * settings.dim, free_memory(device), "memory for one batch")
     require_space(in_files, shutil.disk_usage(scratch).free, f"scratch space in {scratch}")
     return workspace

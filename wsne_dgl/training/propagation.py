@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from torch import Tensor
 
 from wsne_dgl.nn.operator import GCNOperator
-from wsne_dgl.training.inference import infer  # noqa: F401  until tuning/search.py moves
 from wsne_dgl.training.workspace import Workspace
 
 
@@ -13,13 +12,15 @@ def propagate(graph: GCNOperator, table: Tensor, hop_weights: Sequence[float], w
     """Σ hop_weights[k]·Âᵏ·table, by Horner's rule."""
 
     def hop(partial: Tensor, factor: float, weight: float) -> Tensor:
-        def compute(rows: slice) -> Tensor:
-            return graph.aggregate(partial, rows).mul_(factor).add_(table[rows], alpha=weight)
+        def write(rows: slice, out: Tensor) -> None:
+            graph.hop(partial, rows, out, factor=factor, addend=table, weight=weight)
 
-        return workspace.fill((len(table), table.shape[1]), compute, table.dtype)
+        return workspace.write((len(table), table.shape[1]), write, table.dtype, threads=True)
 
-    *lower, factor = hop_weights
+    # The highest weight multiplies the first product, which saves a pass to scale the table.
+    *lower_weights, factor = hop_weights
     result = table
-    for weight in reversed(lower):
-        result, factor = hop(result, factor, weight), 1.0
+    for weight in reversed(lower_weights):
+        result = hop(result, factor, weight)
+        factor = 1.0
     return result if factor == 1 else result * factor

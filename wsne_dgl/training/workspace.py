@@ -1,12 +1,12 @@
 """Tables with a row for each node: computed in chunks, by all ranks, in the place where they fit."""
 
+import math
 import mmap
 import os
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -16,46 +16,59 @@ from torch import Tensor
 from wsne_dgl.training.ranks import ALONE, Ranks
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.files import GIB
+from wsne_dgl.utils.threads import parallel_map
 
 CPU = torch.device("cpu")
-FILE_BACKED_BYTES = GIB
-HALF_PRECISION_VALUES = 2**25
-NEIGHBORS_PER_CHUNK = 2**16  # at a few hundred columns, tens of megabytes for each activation
+FILE_BACKED_BYTES = GIB  # smaller tables would save too little memory to be worth a file
+HALF_PRECISION_VALUES = 2**25  # beyond the caches, a pass takes as long as its bytes do
+CHUNKS_PER_SPAN = 64  # a span travels in one collective, and at 256 MiB its latency no longer counts
+CACHE_LINE = 64  # bytes
 
 
 @dataclass(frozen=True)
 class Workspace:
-    """A host table is backed by a file when it is large, or when several ranks on the host can share it."""
+    """A host table is backed by a file when memory is short, or when several ranks on the host can share it."""
 
     device: torch.device = CPU
     ranks: Ranks = ALONE
     folder: Path | None = None  # for the backing files; None is the system's temporary folder
+    has_room: bool = False  # for every table in private memory, whose huge pages make random reads faster
 
     def fill(
         self,
         shape: tuple[int, int],
         compute: Callable[[slice], Tensor],
         dtype: torch.dtype | None = None,
-        indptr: Tensor | None = None,
+        *,
+        chunks: list[slice] | None = None,
+        threads: bool = False,
     ) -> Tensor:
         """The table whose rows are `compute(rows)`. Unless `dtype` says otherwise, a large one is bfloat16.
 
-        Give the graph's `indptr` where `compute` holds a row for each neighbour: chunks are then cut by degree.
+        `chunks` are consecutive ranges that cover the rows. With `threads`, a host table's are computed side by side.
         """
+        return self.write(shape, lambda rows, out: out.copy_(compute(rows)), dtype, chunks=chunks, threads=threads)
+
+    def write(
+        self,
+        shape: tuple[int, int],
+        write_rows: Callable[[slice, Tensor], object],
+        dtype: torch.dtype | None = None,
+        *,
+        chunks: list[slice] | None = None,
+        threads: bool = False,
+    ) -> Tensor:
+        """As `fill`, but `write_rows(rows, out)` puts the rows in their place itself."""
         ranks = self.ranks
         table = self._allocate(shape, dtype or table_dtype(*shape))
-        chunks = row_chunks(*shape) if indptr is None else _chunks_of_even_degree(indptr)
-        for rows in chunks[ranks.rank :: ranks.size]:
-            table[rows] = compute(rows)
-        # For each rank, the lowest rank that has the same memory.
-        keepers = ranks.hosts if self.device == CPU else range(ranks.size)
-        ranks.gather(None)
-        if any(keepers):
-            for index, rows in enumerate(chunks):
-                source = keepers[index % ranks.size]
-                keeps_table = keepers[ranks.rank] == ranks.rank
-                ranks.broadcast(table[rows] if keeps_table else torch.empty_like(table[rows]), source)
-            ranks.gather(None)
+        spans = _spans(chunks or row_chunks(*shape), ranks.size)
+        own_chunks = [rows for span in spans[ranks.rank :: ranks.size] for rows in span]
+        if threads and self.device == CPU and len(own_chunks) > 1:
+            parallel_map(lambda rows: write_rows(rows, table[rows]), own_chunks)
+        else:
+            for rows in own_chunks:
+                write_rows(rows, table[rows])
+        self._exchange(table, spans)
         return table
 
     def to_host(self, table: Tensor) -> np.ndarray:
@@ -65,13 +78,35 @@ class Workspace:
             table = replace(self, device=CPU).fill(shape, table.__getitem__, table.dtype)
         return table.numpy()
 
+    def backs_with_file(self, size: int) -> bool:
+        """Whether a host table of this many bytes lies in a file."""
+        return self.ranks.size > 1 or (size >= FILE_BACKED_BYTES and not self.has_room)
+
+    def _exchange(self, table: Tensor, spans: list[list[slice]]) -> None:
+        """Send each span to the copies of the table that its rank could not write to."""
+        ranks = self.ranks
+        # For each rank, the lowest rank that has the same memory.
+        keepers = ranks.hosts if self.device == CPU else range(ranks.size)
+        if self.device == CPU:
+            ranks.gather(None)  # a keeper sends what its neighbours wrote
+        if not any(keepers):
+            return
+        for index, span in enumerate(spans):
+            rows = table[span[0].start : span[-1].stop]
+            is_keeper = keepers[ranks.rank] == ranks.rank
+            ranks.broadcast(rows if is_keeper else torch.empty_like(rows), source=keepers[index % ranks.size])
+        if self.device == CPU:
+            ranks.gather(None)
+
     def _allocate(self, shape: tuple[int, int], dtype: torch.dtype) -> Tensor:
         ranks, size = self.ranks, shape[0] * shape[1] * dtype.itemsize
         if self.device != CPU:
             return torch.empty(shape, dtype=dtype, device=self.device)
-        if ranks.size == 1 and size < FILE_BACKED_BYTES:
-            # NumPy asks for huge pages and torch does not. Random reads of rows are much faster with them.
-            return torch.from_numpy(np.empty(size, np.uint8)).view(dtype).view(shape)
+        if not self.backs_with_file(size):
+            # NumPy asks for huge pages and torch does not. A row that starts a cache line spans one line fewer.
+            memory = np.empty(size + CACHE_LINE, np.uint8)
+            start = -memory.ctypes.data % CACHE_LINE
+            return torch.from_numpy(memory[start : start + size]).view(dtype).view(shape)
         keeper = ranks.hosts[ranks.rank]
         # The file loses its name as soon as every rank has mapped it, so a kill leaves nothing behind.
         with ExitStack() as files:
@@ -83,17 +118,18 @@ class Workspace:
                 reserve(created.fileno(), 0, size)
                 name = created.name
             file = files.enter_context(Path(str(ranks.gather(name)[keeper])).open("r+b"))
-            memory = mmap.mmap(file.fileno(), size)
+            mapped = mmap.mmap(file.fileno(), size)
             ranks.gather(None)
-        return torch.frombuffer(memory, dtype=dtype).view(shape)
+        return torch.frombuffer(mapped, dtype=dtype).view(shape)
 
 
-def _chunks_of_even_degree(indptr: Tensor) -> list[slice]:
-    n_rows = len(indptr) - 1
-    work = indptr.cpu().numpy() + np.arange(n_rows + 1)  # each node counts as its own neighbour
-    starts = np.searchsorted(work, np.arange(0, work[-1], NEIGHBORS_PER_CHUNK))
-    return [slice(start, stop) for start, stop in pairwise(np.union1d(starts, [n_rows]).tolist())]
+def _spans(chunks: list[slice], n_ranks: int) -> list[list[slice]]:
+    """Runs of chunks, which the ranks take in turn. Their number is a multiple of the ranks', where it can be."""
+    n_rounds = math.ceil(len(chunks) / (n_ranks * CHUNKS_PER_SPAN))
+    n_spans = min(len(chunks), n_rounds * n_ranks)
+    return [chunks[index * len(chunks) // n_spans : (index + 1) * len(chunks) // n_spans] for index in range(n_spans)]
 
 
 def table_dtype(n_rows: int, width: int) -> torch.dtype:
+    """bfloat16 for a large table, and else float32."""
     return torch.bfloat16 if n_rows * width > HALF_PRECISION_VALUES else torch.float32
