@@ -13,6 +13,7 @@ from wsne_dgl.data.graph import Graph
 from wsne_dgl.entities.tokens import plain_text
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.tables.vectors import vector_matrix
+from wsne_dgl.io.text_model import SUFFIX
 
 # More columns of numbers than this are measurements of one thing, such as pixels, and not fields of their own.
 MAX_NUMBER_FIELDS = 12
@@ -24,6 +25,7 @@ class Records:
     """Fields by name, each with a row for every record. An empty cell is an empty string, or NaN."""
 
     n_records: int
+    names: dict[str, list[str]]  # the table's columns of each kind; its measurements make one field together
     texts: dict[str, np.ndarray]  # plain text as UTF-8 bytes, a line for each record
     numbers: dict[str, np.ndarray]  # (n,)
     vectors: dict[str, np.ndarray]  # (n, width)
@@ -34,17 +36,16 @@ class Records:
     def of(cls, graph: Graph, like: Self | None = None) -> Self:
         """The fields of a graph. With `like`, exactly the fields of those records, read in the same way."""
         table = pd.DataFrame() if graph.node_table is None else graph.node_table
-        text_names, number_names, vector_names = _names_by_kind(table) if like is None else like._names()
-        if missing := [name for name in (*text_names, *number_names, *vector_names) if name not in table]:
+        names = _names_by_kind(table, graph.notes.get("columns", {})) if like is None else like.names
+        if missing := [name for kind in names.values() for name in kind if name not in table]:
             raise InputError(f"the model was fitted on a column {missing[0]!r}, which this table lacks")
-        texts = {name: _pack(plain_text(_as_text(table[name]))) for name in text_names}
-        numbers = {name: _as_numbers(table[name]) for name in number_names}
-        vectors = {name: vector_matrix(table[name]) for name in vector_names}
+        texts = {name: _pack(plain_text(_as_text(table[name]))) for name in names["texts"]}
+        numbers = {name: _as_numbers(table[name]) for name in names["numbers"]}
+        vectors = {name: vector_matrix(table[name]) for name in names["vectors"]}
 
-        matrix = graph.features
-        if graph.node_table is not None and (texts or vectors or numbers):
-            others = [name for name in table if name not in texts | vectors | numbers]
-            matrix = np.column_stack([_as_numbers(table[name]) for name in others]) if others else None
+        matrix = None if texts or vectors else graph.features
+        if (texts or vectors) and names["measurements"]:
+            matrix = np.column_stack([_as_numbers(table[name]) for name in names["measurements"]])
         if like is not None and matrix is not None:
             matrix = sp.csr_array(matrix) if like.counts else _dense(matrix) if MATRIX in like.vectors else None
         counts = [matrix.data, matrix.indices, matrix.indptr] if isinstance(matrix, sp.sparray) else []
@@ -52,7 +53,9 @@ class Records:
             vectors[MATRIX] = matrix.astype(np.float32, copy=False)
         edges = graph.adjacency().tocoo()
         ends = np.c_[edges.row, edges.col].astype(np.int32)
-        return cls(graph.n_nodes, texts, numbers, vectors, counts, ends[graph.directed | (edges.row < edges.col)])
+        return cls(
+            graph.n_nodes, names, texts, numbers, vectors, counts, ends[graph.directed | (edges.row < edges.col)]
+        )
 
     @classmethod
     def of_features(cls, graph: Graph) -> Self:
@@ -71,7 +74,8 @@ class Records:
     def checksums(self) -> np.ndarray:
         """A number for each record, which changes when any of its fields does."""
         columns = [self.text(name).to_pandas() for name in self.texts] + list(self.numbers.values())
-        columns += [column for matrix in self.vectors.values() for column in matrix.T]
+        # A text model's vectors vary in their last digits with the batch, and the text is there anyway.
+        columns += [column for name, matrix in self.vectors.items() if not name.endswith(SUFFIX) for column in matrix.T]
         if self.counts:
             matrix = self.count_matrix()
             columns.append(matrix @ np.sin(np.arange(matrix.shape[1]) + 1))
@@ -95,21 +99,19 @@ class Records:
                 np.r_[indptr, len(data) + added.indptr[1:]],
             ]
         edges = np.r_[self.edges, places[others.edges]].astype(np.int32)
-        return type(self)(self.n_records + len(rows), texts, numbers, vectors, counts, edges)
-
-    def _names(self) -> tuple[list[str], list[str], list[str]]:
-        return list(self.texts), list(self.numbers), [name for name in self.vectors if name != MATRIX]
+        return type(self)(self.n_records + len(rows), self.names, texts, numbers, vectors, counts, edges)
 
 
-def _names_by_kind(table: pd.DataFrame) -> tuple[list[str], list[str], list[str]]:
-    """Text, numbers and vectors. Whole numbers and dates are both text and numbers, as they may be mistyped codes."""
+def _names_by_kind(table: pd.DataFrame, uses: dict[str, str]) -> dict[str, list[str]]:
+    """Whole numbers and dates are both texts and numbers, since they may be mistyped codes."""
     numeric = [name for name in table if table[name].dtype.kind in "biufM"]
     vectors = [name for name in table if name not in numeric and isinstance(_first_value(table[name]), np.ndarray)]
     words = [name for name in table if name not in numeric and name not in vectors]
-    if len(numeric) > MAX_NUMBER_FIELDS or not words:
-        return words, [], vectors
-    codes = [name for name in numeric if not (_as_numbers(table[name]) % 1 > 0).any()]
-    return words + codes, numeric, vectors
+    are_amounts = all(uses.get(name) in ("number", "count") for name in numeric)
+    if len(numeric) > MAX_NUMBER_FIELDS or (are_amounts and not words):
+        return {"texts": words, "numbers": [], "vectors": vectors, "measurements": numeric}
+    codes = [name for name in numeric if table[name].dtype.kind == "M" or not (_as_numbers(table[name]) % 1 > 0).any()]
+    return {"texts": words + codes, "numbers": numeric, "vectors": vectors, "measurements": []}
 
 
 def _first_value(values: pd.Series) -> object:

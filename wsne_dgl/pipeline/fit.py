@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from wsne_dgl.entities.neighbor_graph import with_neighbor_edges
 from wsne_dgl.entities.records import Records
+from wsne_dgl.io.text_model import with_text_vectors
 from wsne_dgl.pipeline.entities import fit_entities
 from wsne_dgl.pipeline.job import Job
 from wsne_dgl.runs.folder import CHECKPOINT, read_run
@@ -33,16 +34,24 @@ def fit(
 ) -> Run:
     """Checkpoints and scratch files go in `folder`. With `resume`, a finished run there is the result."""
     job.check()
-    facts = {}
+    if device not in ("auto", "cpu"):
+        from wsne_dgl.training.devices import resolve_device
+
+        resolve_device(device)  # refuses one that is not there, before anything is written
+    graph, facts = job.graph, {}
     if folder is not None:
         facts["identity"] = ranks.on_first(lambda: job.identity(ranks.size))
         if ranks.on_first(lambda: prepare_folder(folder, facts["identity"], resume)):
             return ranks.read(lambda: read_run(folder))
     with searches_on(device):
         with thread_limit(n_threads):
+            if job.text_model:
+                job = replace(job, graph=with_text_vectors(graph, job.text_model, device=device, progress=progress))
             run = ranks.on_first(lambda: fit_entities(job, progress))
         if run is None:
             run = _fit_classes(job, device, ranks, n_threads, folder, progress)
+    if run.model.entities is None and graph.n_edges == 0:
+        run = replace(run, checksums=Records.of_features(graph).checksums())
     return replace(run, summary=run.summary | facts)
 
 
@@ -54,11 +63,10 @@ def _fit_classes(
     from wsne_dgl.training.devices import resolve_device
     from wsne_dgl.training.embedder import Embedder
 
-    graph, checkpoints = job.graph, Checkpoints(None if folder is None else folder / CHECKPOINT)
-    if graph.n_edges == 0:
+    checkpoints = Checkpoints(None if folder is None else folder / CHECKPOINT)
+    if job.graph.n_edges == 0:
         with thread_limit(n_threads), progress.stage("neighbours"):
-            job = replace(job, graph=with_neighbor_edges(graph))
+            job = replace(job, graph=with_neighbor_edges(job.graph))
     embedder = Embedder(job.graph, job.settings, resolve_device(device), ranks, folder)
     with thread_limit(n_threads):
-        run = fit_classes(job, embedder, checkpoints, progress)
-    return run if graph.n_edges else replace(run, checksums=Records.of_features(graph).checksums())
+        return fit_classes(job, embedder, checkpoints, progress)

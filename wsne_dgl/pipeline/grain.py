@@ -151,4 +151,5 @@ def _duplicate_share(graph: Graph, rng: np.random.Generator) -> float:
 def _records_at(graph: Graph, nodes: np.ndarray) -> Records:
     features = None if graph.features is None else graph.features[nodes]
     table = None if graph.node_table is None else graph.node_table.iloc[nodes]
-    return Records.of(replace(Graph.without_edges(graph.ids[nodes]), features=features, node_table=table))
+    bare = Graph.without_edges(graph.ids[nodes])
+    return Records.of(replace(bare, features=features, node_table=table, notes=graph.notes))

@@ -32,6 +32,7 @@ class Job:
     seed: int
     encoder: Callable[..., Any] | None = None  # makes the user's own network; `settings` holds its name
     callbacks: Sequence[Callable[[int, dict[str, float]], object]] = ()
+    text_model: str | None = None  # a sentence-transformers model for long text
 
     def check(self) -> None:
         """Refuse what cannot work, before anything is written."""
@@ -52,6 +53,7 @@ class Job:
             texts = [values for _, values in fields.items() if pd.api.types.infer_dtype(values) == "string"]
             columns += [pd.util.hash_pandas_object(values).to_numpy() for values in texts]
         options = [asdict(self.settings), sorted(self.fixed), self.n_clusters, self.noisy, self.strict, self.seed]
+        options += [self.text_model] if self.text_model else []
         parts: dict[str, list] = {
             "node ids": [pd.util.hash_pandas_object(graph.ids).to_numpy()],
             "edges": [graph.indptr, graph.indices, graph.weights],

@@ -9,6 +9,7 @@ import numpy as np
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.data.node_ids import find
 from wsne_dgl.entities.records import Records
+from wsne_dgl.io.text_model import with_text_vectors
 from wsne_dgl.runs.run import Run
 from wsne_dgl.runs.summary import described
 from wsne_dgl.utils.progress import Progress
@@ -20,11 +21,16 @@ def transfer(
     run: Run, graph: Graph, device: Any, progress: Progress, make_encoder: Callable[..., Any] | None = None
 ) -> Run:
     """Nodes are matched by id. Judged nodes keep their clusters, so the judgements that held still hold."""
+    device = getattr(device, "device", device)
     entities, places, checksums = run.model.entities, find(graph.ids, run.ids), None
+    as_read, notes = graph, run.summary["input"]
+    if "text_model" in notes:
+        name, columns = notes["text_model"], notes["text_model_columns"]
+        graph = with_text_vectors(graph, name, columns, device=device, progress=progress)
     records = None if entities is None else Records.of(graph, like=entities.records)
     if run.checksums is not None:
         # A table's ids may be mere row numbers, so a row is the same node only if it also reads the same.
-        checksums = (records or Records.of_features(graph)).checksums()
+        checksums = (records or Records.of_features(as_read)).checksums()
         places[checksums[places] != run.checksums] = -1
     present = (places[run.constraints.pairs] >= 0).all(axis=1)
     constraints = replace(run.constraints[present], pairs=places[run.constraints.pairs[present]])
@@ -33,9 +39,7 @@ def transfer(
     if entities is None or records is None:
         from wsne_dgl.runs.transfer_classes import transfer_classes
 
-        applied = transfer_classes(
-            run, graph, places, constraints, getattr(device, "device", device), progress, make_encoder
-        )
+        applied = transfer_classes(run, graph, places, constraints, device, progress, make_encoder)
     else:
         from wsne_dgl.runs.transfer_entities import transfer_entities
 
