@@ -1,16 +1,28 @@
 """What has been answered, and what follows from it."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.runs.run import Run
 
 VERDICTS = ("same", "different", "unsure")
+# A judge is taken to be wrong this often, with the weight of this many repeated questions.
+USUAL_ERROR = 0.03
+USUAL_ERROR_WEIGHT = 20
 
 Pair = tuple[int, int]
+
+
+class Question(NamedTuple):
+    """Two node positions, the one in question first. A repeat has been answered once, and the answer is in doubt."""
+
+    pair: Pair
+    repeat: bool = False
 
 
 @dataclass(frozen=True)
@@ -23,27 +35,80 @@ class Answer:
     moved: int | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Evidence:
-    """The judgements that stand, which never contradict one another, and the pairs that were skipped."""
+    """The judgements that stand, oldest first, and what else the answers have shown. Pairs in sets are `ordered`."""
 
     judgements: Constraints
-    skipped: tuple[Pair, ...] = ()
-    repeated: frozenset[Pair] = frozenset()  # answered more than once, lower node first
+    skipped: frozenset[Pair] = frozenset()
+    confirmed: frozenset[Pair] = frozenset()  # answered twice in the same way
+    reversed: frozenset[Pair] = frozenset()  # answered in both ways
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        """What a fit was given and kept."""
+        return cls(run.constraints[run.satisfied])
 
     def after(self, answer: Answer) -> Self:
         """The evidence with one more answer, which overrules the earlier ones that it contradicts."""
-        pair = ordered(answer.pair)
-        old = self.judgements
-        earlier = (np.sort(old.pairs) == pair).all(axis=1)
-        repeated = self.repeated | {pair} if earlier.any() else self.repeated
+        pair, old = ordered(answer.pair), self.judgements
         if answer.verdict == "unsure":
-            return replace(self, skipped=(*self.skipped, answer.pair), repeated=repeated)
+            return replace(self, skipped=self.skipped | {pair})
         must = answer.verdict == "same"
+        earlier = (old.pairs.min(axis=1) == pair[0]) & (old.pairs.max(axis=1) == pair[1])
+        if earlier.any() and (old.must[earlier] == must).all():
+            return replace(self, confirmed=self.confirmed | {pair})
         kept = _without_contradictions(old[~earlier], pair, must)
         weight = old.weights.mean() if len(old) else 1.0
-        judgements = Constraints(np.r_[kept.pairs, [answer.pair]], np.r_[kept.must, must], np.r_[kept.weights, weight])
-        return replace(self, judgements=judgements, repeated=repeated)
+        judgements = replace(
+            kept,
+            pairs=np.r_[kept.pairs, [answer.pair]],
+            must=np.r_[kept.must, must],
+            weights=np.r_[kept.weights, weight],
+        )
+        return replace(self, judgements=judgements, reversed=self.reversed | {pair} if earlier.any() else self.reversed)
+
+    @cached_property
+    def closure(self) -> Closure:
+        """The must-link groups, and the cannot-links between them."""
+        return Closure.of(self.judgements)
+
+    @property
+    def error_rate(self) -> float:
+        """The share of answers that are wrong, as far as the repeated questions show."""
+        repeats = len(self.confirmed) + len(self.reversed)
+        return (USUAL_ERROR * USUAL_ERROR_WEIGHT + len(self.reversed)) / (USUAL_ERROR_WEIGHT + 2 * repeats)
+
+    @cached_property
+    def unclear(self) -> frozenset[int]:
+        """The nodes that the judge may be unable to read: those of a skipped pair that no answer is about."""
+        return frozenset(node for pair in self.skipped for node in pair if node not in self._group)
+
+    def unit(self, node: int) -> int:
+        """A number that two nodes share only if they are known to be the same."""
+        return self._group.get(node, -1 - node)
+
+    def is_open(self, pair: Pair) -> bool:
+        """Whether a question is neither implied nor skipped, in these words or through the must-links."""
+        units = self.units(pair)
+        return units[0] != units[1] and units not in self._closed
+
+    def may_repeat(self, pair: Pair) -> bool:
+        """Whether an answered pair has been asked only once."""
+        return not any(ordered(pair) in asked for asked in (self.skipped, self.confirmed, self.reversed))
+
+    def units(self, pair: Pair) -> Pair:
+        """What a question is about: two questions with equal units have the same answer."""
+        return ordered((self.unit(pair[0]), self.unit(pair[1])))
+
+    @cached_property
+    def _group(self) -> dict[int, int]:
+        return dict(zip(self.closure.nodes.tolist(), self.closure.group.tolist(), strict=True))
+
+    @cached_property
+    def _closed(self) -> set[Pair]:
+        apart = {(low, high) for low, high in self.closure.links.pairs.tolist()}
+        return apart | {self.units(pair) for pair in self.skipped}
 
 
 def ordered(pair: Pair) -> Pair:
@@ -51,8 +116,16 @@ def ordered(pair: Pair) -> Pair:
     return int(min(pair)), int(max(pair))
 
 
+def pair_keys(judgements: Constraints, n_nodes: int) -> np.ndarray:
+    """One integer for each judgement, equal only for the same verdict on the same two nodes."""
+    low, high = np.sort(judgements.pairs.astype(np.int64)).T
+    return (low * n_nodes + high) * 2 + judgements.must
+
+
 def _without_contradictions(judgements: Constraints, pair: Pair, must: bool) -> Constraints:
     """Make room for a new judgement by freeing the less attested of its nodes, so that no two groups collapse."""
+    if not all((judgements.pairs == node).any() for node in pair):
+        return judgements
     closure = Closure.of(judgements)
     together, apart = closure.implied(np.array([pair]))
     if not (apart if must else together)[0]:

@@ -1,61 +1,221 @@
-"""Clusters and questions for a run of a few large classes."""
+"""An interview about a few large classes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
+from itertools import combinations
 
 import numpy as np
+import scipy.sparse as sp
 
-from wsne_dgl.clustering.nearest import kmeans, top_products
-from wsne_dgl.constraints.closure import Closure
-from wsne_dgl.interview.answers import Evidence, Pair
+from wsne_dgl.clustering.assignment import KEPT_CANDIDATES, soft_clusters
+from wsne_dgl.clustering.head import ClusterHead
+from wsne_dgl.clustering.soft import SoftClusters
+from wsne_dgl.interview.answers import Evidence, Question, pair_keys
+from wsne_dgl.interview.class_questions import ClassQuestions
+from wsne_dgl.interview.placement import Placement, chances_of, groups_to_place
+from wsne_dgl.interview.start import Start
+from wsne_dgl.pairs.suspicion import suspicion
 from wsne_dgl.runs.run import Run
-from wsne_dgl.utils.linear import softmax, unit_rows
+from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.linear import softmax
 
-GRAINS = {"coarser": 0.6, "fitted": 1.0, "finer": 1.6}
-
-
-@dataclass(frozen=True)
-class View:
-    """The clusters under some evidence."""
-
-    labels: np.ndarray
-    confidence: np.ndarray
-    closure: Closure
+# The starting clusters count for this many answers, and for one more with every few judgements of the fit.
+START_WEIGHT = 2.0
+FITTED_PER_ANSWER = 5.0
+EAGER_NODES = 30_000  # up to here, labelling every node after every answer adds little to the wait
+CONFIDENCE_SHARPNESS = 8.0
+# Votes spread along the edges, as in personalised PageRank, where the edges mostly stay within the clusters.
+SPREAD_STEPS = 6
+SPREAD_REACH = 0.85
+SPREAD_SHARE = 0.5
+EDGE_AGREEMENT = (0.45, 0.7)  # the shares of edges within clusters at which votes start to spread, and spread fully
+SPREAD_WORK = 1e8  # entries times clusters: past this, a step takes too long for an interview
+HEAD_NODES = 10_000
+HEAD_FREEDOM = 3.0  # scikit-learn's C: the labels are smooth, so they need little shrinkage
 
 
 class ClassGuide:
-    """Corrects the run's clusters by a kernel regression on the judged nodes."""
+    """The start, its seeds and the edges. `n_clusters` of None starts from the run's own clusters."""
 
-    def __init__(self, run: Run, grain: str) -> None:
-        self.z = unit_rows(run.embedding - run.embedding.mean(axis=0))
-        fitted = len(np.unique(run.labels))
-        self.counts = {name: min(len(self.z), max(1, round(fitted * share))) for name, share in GRAINS.items()}
-        self.start = run.labels
-        if grain != "fitted":
-            self.start = top_products(self.z, unit_rows(kmeans(self.z, self.counts[grain], seed=0)), 1)[1][:, 0]
-        self.medoids = top_products(kmeans(self.z, min(160, len(self.z)), seed=0), self.z, 1)[1][:, 0]
+    def __init__(self, run: Run, n_clusters: int | None) -> None:
+        self.run, self.start = run, Start.of(run, n_clusters)
+        self.is_fitted = n_clusters is None
+        fitted = Evidence.of(run)
+        self.fitted_keys = pair_keys(fitted.judgements, len(run.ids))
+        self.sample_points = self.start.points(self.start.sample)
+        self.operator, self.edge_trust = _spreading_operator(run, self.start.labels)
+        typicality = self.start.confidence
+        if self.operator is not None:
+            votes = self.spread(self.start.shares(slice(None)), self.edge_trust)
+            typicality = votes[np.arange(len(votes)), self.start.labels] / (votes.sum(axis=1) + 1e-9)
+        self.typical = self.start.typical_members(typicality, fitted)
+        self.watched = np.arange(len(run.ids))
+        if len(run.ids) > EAGER_NODES:
+            self.watched = np.union1d(self.start.sample, [members[0] for members in self.typical])
 
-    def view(self, evidence: Evidence) -> View:
-        closure = Closure.of(evidence.judgements)
-        prior = 0.3 * np.eye(self.start.max() + 1)[self.start]
-        wishes = closure.sum_by_group(prior[closure.nodes])
-        placed = np.full(len(wishes), -1)
-        for group in np.argsort(-closure.sizes, kind="stable"):
-            links = closure.links.pairs
-            barred = placed[links[(links == group).any(axis=1)]]
-            ranked = np.r_[np.argsort(-wishes[group]), prior.shape[1] + np.arange(len(wishes))]
-            placed[group] = ranked[~np.isin(ranked, barred)][0]
-        scores = np.pad(prior, ((0, 0), (0, max(0, placed.max(initial=0) + 1 - prior.shape[1]))))
-        judged = self.z[closure.nodes]
-        residual = np.eye(scores.shape[1])[placed[closure.group]] - scores[closure.nodes]
-        scores += self.z @ np.linalg.solve(judged.T @ judged + np.eye(judged.shape[1]), judged.T @ residual)
-        scores[closure.nodes, placed[closure.group]] = 5
-        return View(scores.argmax(axis=1), softmax(8 * scores).max(axis=1), closure)
+    def view(self, evidence: Evidence) -> "ClassView":
+        """The classes under this evidence."""
+        return ClassView(self, evidence)
 
-    def questions(self, view: View) -> Iterator[Pair]:
-        support = view.confidence.copy()
-        support[view.closure.nodes] += view.closure.sizes[view.closure.group]
-        order = np.argsort(-support, kind="stable")
-        anchors = order[np.unique(view.labels[order], return_index=True)[1]]
-        for node in np.r_[anchors, self.medoids[np.argsort(view.confidence[self.medoids])], order[::-1]]:
-            yield from ((node, anchor) for anchor in anchors[np.argsort(-self.z[anchors] @ self.z[node])])
+    def spread(self, votes: np.ndarray, share: float) -> np.ndarray:
+        """Mix (n, k) votes with those of the nodes around."""
+        if self.operator is None:
+            return votes
+        spread = votes
+        for _ in range(SPREAD_STEPS):
+            spread = SPREAD_REACH * (self.operator @ spread) + (1 - SPREAD_REACH) * votes
+        return (1 - share) * votes + share * spread
+
+
+class ClassView:
+    """The classes under some evidence. Until there is an answer that the fit lacked, they are the start's."""
+
+    def __init__(self, guide: ClassGuide, evidence: Evidence) -> None:
+        self._guide, self._evidence, start = guide, evidence, guide.start
+        self._is_new = ~np.isin(pair_keys(evidence.judgements, len(start.labels)), guide.fitted_keys)
+        weight = START_WEIGHT + len(guide.fitted_keys) / FITTED_PER_ANSWER
+        self._trust = weight / (weight + np.count_nonzero(self._is_new))
+        seeds = np.array([_first_readable(members, evidence) for members in guide.typical])
+        groups = groups_to_place(start, seeds, evidence, self._is_new)
+        self._placement = Placement.of(start, seeds, evidence, groups, self._trust)
+        self.landmarks = np.array([nodes[0] for nodes in self._placement.anchors])
+        self.n_clusters = len(self.landmarks)
+
+    @property
+    def labels(self) -> np.ndarray:
+        """(n,) each node's class."""
+        return self._everything[0]
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """(n,) the chance that it is right."""
+        return self._everything[1]
+
+    def labels_of(self, nodes: np.ndarray) -> np.ndarray:
+        """The classes of a few nodes. On a large graph, it leaves out the votes of their neighbours."""
+        if len(self._guide.watched) == len(self._guide.start.labels) or not self._is_new.any():
+            return self.labels[nodes]
+        labels = self._placement.scores(self._guide.start.points(nodes)).argmax(axis=1)
+        pinned, classes = self._pinned
+        rows = np.isin(nodes, pinned)
+        labels[rows] = classes[np.searchsorted(pinned, nodes[rows])]
+        return labels
+
+    def representative(self, members: np.ndarray) -> int:
+        """The class's anchor, or if that is not among the members, the surest of them."""
+        anchors = np.intersect1d(self.landmarks, members)
+        return int(anchors[0] if len(anchors) else members[self.confidence[members].argmax()])
+
+    def questions(self) -> Iterator[Question]:
+        """Best first."""
+        guide, (pinned, classes) = self._guide, self._pinned
+        chances = chances_of(self._placement.scores(guide.sample_points))
+        judged_classes = classes[np.searchsorted(pinned, self._evidence.judgements.pairs)]
+        yield from ClassQuestions(
+            self._placement,
+            self._evidence,
+            self._is_new,
+            guide.start.sample,
+            guide.sample_points,
+            chances,
+            judged_classes,
+        )
+        for node in np.argsort(self.confidence, kind="stable").tolist():
+            yield Question((node, int(self.landmarks[self.labels[node]])))
+        # Only a batch, or a graph that is nearly all judged, comes this far.
+        closure = self._evidence.closure
+        units = np.r_[self.landmarks, closure.members[closure.starts], closure.free_nodes(len(self.labels))]
+        yield from (Question((node, anchor)) for anchor, node in combinations(units.tolist(), 2))
+
+    def as_run(self, numbers: np.ndarray) -> Run:
+        """The run with these classes, and with a head that gives them to new nodes."""
+        run, votes = self._guide.run, self._votes()
+        if not self._is_new.any() and self._guide.is_fitted and np.array_equal(numbers[self.labels], run.labels):
+            return run
+        best = np.argsort(-votes, axis=1, kind="stable")[:, :KEPT_CANDIDATES]
+        soft = SoftClusters(numbers[best].astype(np.int32), np.take_along_axis(votes, best, axis=1).astype(np.float16))
+        head = _head_for(self._guide.start, self.labels, self.landmarks)
+        alone = soft_clusters(run.embedding, head)
+        unexplained = np.flatnonzero(alone.clusters[:, 0] != self.labels)
+        judgements, labels = self._evidence.judgements, numbers[self.labels]
+        # Judged by the head alone, since in the votes each judgement vouches for itself.
+        log_odds = run.model.classifier.log_odds(run.embedding, alone, judgements.pairs)
+        return replace(
+            run,
+            model=replace(run.model, head=head, numbers=numbers),
+            labels=labels,
+            confidence=self.confidence,
+            soft=soft,
+            pinned=np.union1d(self._evidence.closure.nodes, unexplained),
+            constraints=judgements,
+            suspicion=suspicion(log_odds, judgements.at_mean_weight_one(), labels),
+        )
+
+    @cached_property
+    def _pinned(self) -> tuple[np.ndarray, np.ndarray]:
+        """The sorted nodes whose class follows from the judgements or from being a seed, and their classes."""
+        placement, closure = self._placement, self._evidence.closure
+        placed = placement.targets.argmax(axis=1)
+        # A group that is too old for the regression stays where the fit put it.
+        of_group = placement.class_of_cluster[self._guide.start.labels[closure.members[closure.starts]]]
+        groups = closure.group_of(placement.examples)
+        of_group[groups[groups >= 0]] = placed[groups >= 0]
+        nodes, first = np.unique(np.r_[closure.nodes, placement.examples], return_index=True)
+        return nodes, np.r_[of_group[closure.group], placed][first]
+
+    @cached_property
+    def _everything(self) -> tuple[np.ndarray, np.ndarray]:
+        start = self._guide.start
+        if not self._is_new.any():
+            return self._placement.class_of_cluster[start.labels], start.confidence
+        votes = self._votes()
+        return votes.argmax(axis=1), votes.max(axis=1)
+
+    def _votes(self) -> np.ndarray:
+        guide, placement, (pinned, classes) = self._guide, self._placement, self._pinned
+        if not self._is_new.any():
+            classes_of_clusters = np.eye(len(placement.anchors), dtype=np.float32)[placement.class_of_cluster]
+            return guide.start.shares(slice(None)) @ classes_of_clusters
+        votes = np.empty((len(guide.start.labels), len(placement.anchors)), np.float32)
+        for rows in row_chunks(len(votes), len(placement.examples) + guide.start.embedding.shape[1]):
+            votes[rows] = softmax(CONFIDENCE_SHARPNESS * placement.scores(guide.start.points(rows)))
+        certain = np.eye(votes.shape[1], dtype=np.float32)[classes]
+        votes[pinned] = certain
+        votes = guide.spread(votes, SPREAD_SHARE * guide.edge_trust * (1 - self._trust))
+        votes[pinned] = certain
+        return votes / votes.sum(axis=1, keepdims=True)
+
+
+def _first_readable(members: np.ndarray, evidence: Evidence) -> int:
+    return next((node for node in members.tolist() if node not in evidence.unclear), int(members[0]))
+
+
+def _head_for(start: Start, labels: np.ndarray, landmarks: np.ndarray) -> ClusterHead:
+    """A linear rule for these labels. `landmarks` has a node of every class."""
+    from sklearn.linear_model import LogisticRegression  # only finishing needs it
+
+    if len(landmarks) == 1:
+        return ClusterHead(np.zeros((1, start.view.basis.shape[1]), np.float32), np.zeros(1, np.float32), start.view)
+    nodes = np.r_[np.arange(0, len(labels), 1 + len(labels) // HEAD_NODES), landmarks]
+    fitted = LogisticRegression(C=HEAD_FREEDOM, max_iter=500).fit(start.view(start.embedding[nodes]), labels[nodes])
+    rule = np.c_[fitted.coef_, fitted.intercept_].astype(np.float32)
+    if len(landmarks) == 2:  # scikit-learn then gives the second class against the first
+        rule = np.r_[np.zeros_like(rule), rule]
+    return ClusterHead(rule[:, :-1], rule[:, -1], start.view)
+
+
+def _spreading_operator(run: Run, labels: np.ndarray) -> tuple[sp.csr_array | None, float]:
+    """The normalised adjacency with self loops, and how far from 0 to 1 the edges agree with the clusters."""
+    if run.context is None:
+        return None, 0.0
+    adjacency = run.context.adjacency
+    if adjacency.nnz == 0 or (adjacency.nnz + len(labels)) * (labels.max() + 1) > SPREAD_WORK:
+        return None, 0.0
+    agreement = np.mean(labels.repeat(np.diff(adjacency.indptr)) == labels[adjacency.indices])
+    trust = float(np.interp(agreement, EDGE_AGREEMENT, (0, 1)))
+    if trust == 0:
+        return None, 0.0
+    looped = adjacency / adjacency.data.mean() + sp.eye_array(len(labels), dtype=np.float32)
+    scale = sp.diags_array(looped.sum(axis=1) ** -0.5)
+    return sp.csr_array(scale @ looped @ scale), trust

@@ -1,22 +1,26 @@
 """Cluster numbers that stay put while the clusters change."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
-import scipy.sparse as sp
+
+from wsne_dgl.runs.succession import match_clusters
 
 
-def keep_numbers(previous: np.ndarray, clusters: np.ndarray, first_unused: int) -> np.ndarray:
-    """The number for each value of `clusters`: that of the previous cluster which it most overlaps, or a new one.
+@dataclass(frozen=True, eq=False)
+class Numbering:
+    """The user's number for each of a view's clusters. None is given twice: a new cluster must look new."""
 
-    The largest overlaps choose first. No number is given twice, so a name never passes to an unrelated cluster.
-    """
-    overlaps = sp.coo_array((np.ones(len(clusters)), (clusters, previous))).tocsr().tocoo()
-    numbers = np.full(clusters.max() + 1, -1)
-    taken = set()
-    order = np.argsort(-overlaps.data, kind="stable")
-    for cluster, number in zip(overlaps.row[order].tolist(), overlaps.col[order].tolist(), strict=True):
-        if numbers[cluster] < 0 and number not in taken:
-            numbers[cluster] = number
-            taken.add(number)
-    unmatched = (numbers < 0) & (np.bincount(clusters) > 0)
-    numbers[unmatched] = first_unused + np.arange(unmatched.sum())
-    return numbers
+    numbers: np.ndarray
+    watched: np.ndarray  # the numbers of the watched nodes
+    first_unused: int
+
+    def following(self, watched: np.ndarray, n_clusters: int) -> Self:
+        """For a view that gives the watched nodes these clusters. Each takes the number of the one that it matches."""
+        clusters, earlier = match_clusters(self.watched, watched)
+        numbers = np.full(n_clusters, -1)
+        numbers[clusters] = earlier
+        unmatched = np.flatnonzero(numbers < 0)
+        numbers[unmatched] = self.first_unused + np.arange(len(unmatched))
+        return type(self)(numbers, numbers[watched].astype(np.int32), self.first_unused + len(unmatched))

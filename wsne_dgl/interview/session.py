@@ -2,154 +2,308 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import reduce
+from itertools import islice
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 
-from wsne_dgl.clustering.soft import SoftClusters
-from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.data.node_ids import locate
 from wsne_dgl.errors import InputError
-from wsne_dgl.interview.answers import VERDICTS, Answer, Evidence, Pair, ordered
-from wsne_dgl.interview.classes import ClassGuide
-from wsne_dgl.interview.numbering import keep_numbers
+from wsne_dgl.interview.answers import VERDICTS, Answer, Evidence, Question
+from wsne_dgl.interview.guide import Guide, askable, grains_of, guide_for
+from wsne_dgl.interview.numbering import Numbering
 from wsne_dgl.runs.run import Run
+from wsne_dgl.utils.checks import check_count
+
+EXACT_UNDOS = 50  # further back, an undo restores the clusters, but one that had vanished takes a new number
 
 
 class Recent(NamedTuple):
     """Whether the latest answers still help."""
 
     answers: int
-    foreseen: int
-    moved: list[int]
+    foreseen: int  # of those, how many the clusters already agreed with
+    moved: list[int]  # for each, how many nodes changed cluster
 
 
 class Interview:
-    """Ask about one pair at a time, and update the clusters after each answer without training."""
+    """Ask about one pair of nodes at a time, and update the clusters after each answer, without training.
+
+    Parameters
+    ----------
+    model : WSNE
+        Any fitted or loaded model, which is left as it is. The interview starts from its clusters and judgements.
+    grain : {"fitted", "coarser", "finer"}, default="fitted"
+        Start from the model's clusters, or from fewer or more.
+
+    Attributes
+    ----------
+    node_ids_ : pandas.Index of shape (n,)
+        The user's ids, in the order of the rows below.
+    labels_ : ndarray of shape (n,)
+        Each node's cluster. Numbers start as the model's and stay put, so a merge leaves a gap.
+    confidence_ : ndarray of shape (n,)
+        The probability that the cluster is right.
+    answers_ : DataFrame
+        `source`, `target`, `link`, `foreseen` and `moved`, oldest first. `WSNE.fit` takes it as `constraints`.
+    grains_ : dict
+        The number of starting clusters for each grain.
+
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> import wsne_dgl as wsne
+    >>> graph = nx.karate_club_graph()
+    >>> club = nx.get_node_attributes(graph, "club")
+    >>> interview = wsne.Interview(wsne.WSNE(random_state=0).fit(graph))
+    >>> source, target = interview.next_pair()
+    >>> interview.answer(source, target, "same" if club[source] == club[target] else "different")
+    >>> _ = interview.ask(lambda source, target: club[source] == club[target], n_questions=40)
+    >>> len(set(interview.labels_))
+    2
+    """
 
     def __init__(self, model: Any, *, grain: str = "fitted") -> None:
-        self._run: Run = model if isinstance(model, Run) else model.run_
-        self.node_ids_ = self._run.ids
-        self.labels_ = self._run.labels
-        self._first_unused = int(self.labels_.max()) + 1
+        run = model if isinstance(model, Run) else getattr(model, "run_", None)
+        if not isinstance(run, Run):
+            raise InputError(f"an interview needs a fitted WSNE model, found {type(model).__name__} with no fit")
+        self._run, self.node_ids_, self.grains_ = run, run.ids, grains_of(run)
+        self._fitted = self._evidence = Evidence.of(run)
         self._answers: list[Answer] = []
-        self._evidence = [Evidence(self._run.constraints[self._run.satisfied])]
-        self.set_grain(grain)
-
-    def set_grain(self, grain: str) -> None:
-        """Start from "coarser", "fitted" or "finer" clusters. The answers stay."""
-        self.grain, self._guide = grain, ClassGuide(self._run, grain)
-        self.grains_ = self._guide.counts
+        self._guide = self._guide_at(grain)
+        self.grain = grain
+        self._numbering = Numbering(np.empty(0, int), run.labels[self._guide.watched], int(run.labels.max()) + 1)
+        self._earlier: list[Numbering] = []  # before each of the latest answers
         self._update()
 
     def next_pair(self) -> tuple[Any, Any] | None:
-        """The ids of the next two nodes to ask about, or None."""
-        skipped = {node for node, _ in self._evidence[-1].skipped}
-        pairs = set(map(ordered, self._evidence[-1].skipped))
-        for pair in self._guide.questions(self._view):
-            if (
-                pair[0] not in skipped
-                and ordered(pair) not in pairs
-                and not np.any(self._view.closure.implied(np.array([pair])))
-            ):
-                source, target = self.node_ids_[list(pair)].tolist()
-                return source, target
-        return None
+        """The question that is most worth asking. It stays the same until there is an answer.
 
-    def answer(self, source: Any, target: Any, verdict: str) -> None:
-        """Record "same", "different" or "unsure" for any two nodes."""
-        answer = self._checked(source, target, verdict)
-        before = self.labels_
-        expected = "same" if before[answer.pair[0]] == before[answer.pair[1]] else "different"
-        self._evidence.append(self._evidence[-1].after(answer))
+        Returns
+        -------
+        tuple of two node ids, or None
+            None when nothing is left to ask. A pair whose answer follows from the others, or that was skipped, is
+            never asked. One whose answer is in doubt is asked once more, and `is_repeat_` is then true.
+        """
+        question = self._next_question()
+        return None if question is None else self._ids_of(question.pair)
+
+    def next_pairs(self, n: int) -> np.ndarray:
+        """A batch of questions that differ from one another, to be answered together.
+
+        Parameters
+        ----------
+        n : int
+            How many.
+
+        Returns
+        -------
+        ndarray of shape (n, 2)
+            Node ids, best first. There are fewer if fewer are open, and none is a repeat.
+        """
+        check_count("the number of pairs", n)
+        pairs = [question.pair for question in islice(askable(self._view, self._evidence, repeats=False), n)]
+        return self.node_ids_.to_numpy()[np.array(pairs, np.int64).reshape(-1, 2)]
+
+    def answer(self, source: Any, target: Any, verdict: str | bool | None) -> None:
+        """Record a judgement about any two nodes, and update the clusters.
+
+        Parameters
+        ----------
+        source, target : node ids
+            They need not be the pair that was asked.
+        verdict : {"same", "different", "unsure"}
+            True, False and None mean the same. It overrules earlier judgements that it contradicts.
+        """
+        answer, before = self._checked(source, target, verdict), self._numbering
+        together = np.equal(*self._view.labels_of(np.array(answer.pair)))
+        self._evidence = self._evidence.after(answer)
         self._update()
-        foreseen = None if verdict == "unsure" else verdict == expected
-        self._answers.append(replace(answer, foreseen=foreseen, moved=int((before != self.labels_).sum())))
+        moved = round(np.mean(before.watched != self._numbering.watched) * len(self.node_ids_))
+        foreseen = None if answer.verdict == "unsure" else bool(together) == (answer.verdict == "same")
+        self._answers.append(replace(answer, foreseen=foreseen, moved=moved))
+        self._earlier = [*self._earlier, before][-EXACT_UNDOS:]
 
     def move(self, node: Any, cluster: int) -> tuple[Any, Any]:
-        """Answer "same" for the node and the cluster's best-attested member, and return that pair."""
-        members = np.setdiff1d(np.flatnonzero(self.labels_ == cluster), locate(self.node_ids_, [node], "move"))
+        """Put a node in a cluster, by answering "same" for it and the cluster's best-attested member.
+
+        Parameters
+        ----------
+        node : node id
+        cluster : int
+            One of `labels_`.
+
+        Returns
+        -------
+        tuple of two node ids
+            The pair that was answered.
+        """
+        position = int(locate(self.node_ids_, [node], "move")[0])
+        members = np.setdiff1d(np.flatnonzero(self.labels_ == cluster), [position])
         if len(members) == 0:
-            raise InputError(f"cluster {cluster} has no other node")
-        (anchor,) = self.node_ids_[members[[self.confidence_[members].argmax()]]].tolist()
-        self.answer(node, anchor, "same")
-        return node, anchor
+            raise InputError(f"cannot move {node!r} to cluster {cluster!r}, which has no other node")
+        pair = self._ids_of((position, self._view.representative(members)))
+        self.answer(*pair, "same")
+        return pair
 
     def undo(self) -> tuple[Any, Any] | None:
-        """Take back the latest answer, and return its pair."""
+        """Take back the latest answer.
+
+        Returns
+        -------
+        tuple of two node ids, or None
+            The pair that it was about, or None if there is no answer.
+        """
         if not self._answers:
             return None
-        self._evidence.pop()
+        undone = self._answers.pop()
+        self._evidence = reduce(Evidence.after, self._answers, self._fitted)
+        if self._earlier:
+            self._numbering = self._earlier.pop()
         self._update()
-        source, target = self.node_ids_[list(self._answers.pop().pair)].tolist()
-        return source, target
+        return self._ids_of(undone.pair)
 
-    def replay(self, answers: Iterable[tuple[Any, Any, str]]) -> Self:
-        """Take many earlier answers, with one update at the end."""
-        for answer in [self._checked(*row) for row in answers]:
-            self._answers.append(answer)
-            self._evidence.append(self._evidence[-1].after(answer))
+    def replay(self, answers: pd.DataFrame | Iterable[tuple[Any, Any, Any]]) -> Self:
+        """Take many earlier answers at once, with one update at the end.
+
+        Parameters
+        ----------
+        answers : DataFrame or iterable
+            Rows of source, target and verdict, oldest first, such as another interview's `answers_`.
+
+        Returns
+        -------
+        Interview
+            This interview.
+        """
+        if isinstance(answers, pd.DataFrame):
+            answers = answers.iloc[:, :3].itertuples(index=False)
+        checked = [self._checked(*row) for row in answers]
+        self._answers += checked
+        self._evidence, self._earlier = reduce(Evidence.after, checked, self._evidence), []
         self._update()
         return self
 
-    def ask(self, judge: Callable[[Any, Any], str], n_questions: int) -> Self:
-        """Put up to `n_questions` to `judge(source, target)`."""
+    def ask(self, judge: Callable[[Any, Any], str | bool | None], n_questions: int) -> Self:
+        """Let a function answer, such as a script or a call to a language model.
+
+        Parameters
+        ----------
+        judge : callable
+            Takes two node ids, and returns a verdict as for `answer`. If it raises, the answers so far are kept.
+        n_questions : int
+            The most to ask.
+
+        Returns
+        -------
+        Interview
+            This interview.
+        """
+        check_count("the number of questions", n_questions, least=0)
         for _ in range(n_questions):
             if (pair := self.next_pair()) is None:
                 break
             self.answer(*pair, judge(*pair))
         return self
 
+    def set_grain(self, grain: str) -> None:
+        """Start from other clusters, and keep the answers.
+
+        Parameters
+        ----------
+        grain : {"fitted", "coarser", "finer"}
+            A key of `grains_`.
+        """
+        guide, labels = self._guide_at(grain), self.labels_
+        self._guide, self.grain, self._earlier = guide, grain, []
+        self._numbering = replace(self._numbering, watched=labels[guide.watched])
+        self._update()
+
     def recent(self, count: int = 20) -> Recent:
-        """How many of the latest answers were foreseen, and how many nodes each moved."""
-        answers = [answer for answer in self._answers if answer.foreseen is not None][-count:]
-        return Recent(
-            len(answers), sum(bool(answer.foreseen) for answer in answers), [answer.moved or 0 for answer in answers]
-        )
+        """Whether answers still help: it is time to stop when most are foreseen and the rest move few nodes.
+
+        Parameters
+        ----------
+        count : int, default=20
+            How many of the latest answers to look at. Unsure and replayed ones do not count.
+
+        Returns
+        -------
+        Recent
+            `answers`, how many were `foreseen`, and the nodes that each `moved`, an estimate on a large graph.
+        """
+        check_count("count", count)
+        latest = [answer for answer in self._answers if answer.foreseen is not None][-count:]
+        foreseen = sum(answer.foreseen is True for answer in latest)
+        return Recent(len(latest), foreseen, [answer.moved or 0 for answer in latest])
+
+    def to_run(self) -> Run:
+        """The model's run with the current clusters and judgements, ready to be saved.
+
+        Returns
+        -------
+        Run
+        """
+        run = self._view.as_run(self._numbering.numbers)
+        telling = run.telling_features + [[] for _ in range(len(run.telling_features), run.labels.max() + 1)]
+        return replace(run, telling_features=telling, summary=run.summary | {"clusters": self._view.n_clusters})
+
+    @property
+    def labels_(self) -> np.ndarray:
+        """Each node's cluster."""
+        if self._labels is None:
+            self._labels = self._numbering.numbers[self._view.labels]
+        return self._labels
+
+    @property
+    def confidence_(self) -> np.ndarray:
+        """The probability that each node's cluster is right."""
+        return self._view.confidence
+
+    @property
+    def is_repeat_(self) -> bool:
+        """Whether the next question is a doubted answer, asked again."""
+        question = self._next_question()
+        return question is not None and question.repeat
 
     @property
     def answers_(self) -> pd.DataFrame:
-        """source, target, link, foreseen and moved, oldest first."""
-        pairs = np.array([answer.pair for answer in self._answers], np.int64).reshape(-1, 2)
+        """The answers so far."""
         return self._run.pair_table(
-            pairs,
+            np.array([answer.pair for answer in self._answers], np.int64).reshape(-1, 2),
             link=[answer.verdict for answer in self._answers],
             foreseen=pd.array([answer.foreseen for answer in self._answers], "boolean"),
             moved=pd.array([answer.moved for answer in self._answers], "Int64"),
         )
 
-    @property
-    def is_repeat_(self) -> bool:
-        """Whether the next question is a doubted answer, asked again."""
-        return False
+    def _guide_at(self, grain: str) -> Guide:
+        if grain not in self.grains_:
+            raise InputError(f"the grain must be one of {', '.join(self.grains_)}, found {grain!r}")
+        return guide_for(self._run, None if grain == "fitted" else self.grains_[grain])
 
-    def to_run(self) -> Run:
-        """The run with the current clusters and judgements."""
-        judgements, labels = self._evidence[-1].judgements, self.labels_
-        return replace(
-            self._run,
-            labels=labels,
-            confidence=self.confidence_,
-            soft=SoftClusters(labels[:, None].astype(np.int32), self.confidence_[:, None].astype(np.float16)),
-            pinned=Closure.of(judgements).nodes,
-            constraints=judgements,
-            suspicion=np.zeros(len(judgements)),
-            telling_features=[[] for _ in range(labels.max() + 1)],
-            summary=self._run.summary | {"clusters": len(np.unique(labels))},
-        )
+    def _update(self) -> None:
+        self._view = self._guide.view(self._evidence)
+        self._numbering = self._numbering.following(self._view.labels_of(self._guide.watched), self._view.n_clusters)
+        self._labels: np.ndarray | None = None
+        self._upcoming: list[Question] | None = None
 
-    def _checked(self, source: Any, target: Any, verdict: str) -> Answer:
-        if verdict not in VERDICTS:
+    def _next_question(self) -> Question | None:
+        if self._upcoming is None:
+            self._upcoming = list(islice(askable(self._view, self._evidence, repeats=True), 1))
+        return self._upcoming[0] if self._upcoming else None
+
+    def _ids_of(self, pair: tuple[int, int]) -> tuple[Any, Any]:
+        source, target = self.node_ids_[list(pair)].tolist()
+        return source, target
+
+    def _checked(self, source: Any, target: Any, verdict: Any) -> Answer:
+        if verdict is None or isinstance(verdict, bool | np.bool_):
+            verdict = {True: "same", False: "different", None: "unsure"}[verdict]
+        if not isinstance(verdict, str) or verdict not in VERDICTS:
             raise InputError(f'an answer must be "same", "different" or "unsure", found {verdict!r}')
         first, second = locate(self.node_ids_, [source, target], "answer").tolist()
         if first == second:
             raise InputError(f"an answer is about two nodes, found {source!r} twice")
-        pair: Pair = (first, second)
-        return Answer(pair, verdict)
-
-    def _update(self) -> None:
-        self._view = self._guide.view(self._evidence[-1])
-        self.labels_ = keep_numbers(self.labels_, self._view.labels, self._first_unused)[self._view.labels]
-        self.confidence_ = self._view.confidence.astype(np.float32)
-        self._first_unused = max(self._first_unused, int(self.labels_.max()) + 1)
+        return Answer((first, second), verdict)

@@ -1,0 +1,128 @@
+"""Which question about classes is worth most. Worth is the share of all nodes that an answer should put right."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from wsne_dgl.interview.answers import Evidence, Question
+from wsne_dgl.interview.placement import NOISE, Placement, chances_of
+from wsne_dgl.interview.start import Points
+
+CANDIDATES = 600  # of the sample, the nodes that may be asked about
+# After n answers, one about a single node is worth about NODE_WORTH / (n + HEAD_START). Others must beat that.
+NODE_WORTH = 0.14
+HEAD_START = 10
+SMALLEST_STAKE = 0.02  # a class this small is still worth placing, since it shows as a cluster of its own
+# The odds that two of k starting clusters are one class are SAME_ODDS · overlap^OVERLAP_POWER / k²: a logistic
+# regression on 900 pairs of clusters from fourteen labelled graphs.
+SAME_ODDS = 80.0
+OVERLAP_POWER = 0.8
+FOUNDED_ODDS = 10.0  # times the overlap, for a class that an answer founded: truly new classes are rare
+DOUBT = 0.4  # the chance of being wrong from which a "same" about one node is asked again
+
+
+@dataclass(frozen=True, eq=False)
+class ClassQuestions:
+    """`points` are those of `sample`. `is_new` marks the judgements that were given after the fit."""
+
+    placement: Placement
+    evidence: Evidence
+    is_new: np.ndarray
+    sample: np.ndarray
+    points: Points
+    chances: np.ndarray  # (sample, classes)
+    judged_classes: np.ndarray  # (judgements, 2)
+
+    def __iter__(self) -> Iterator[Question]:
+        """Best first. Each is chosen as though those before it had been asked, so the first few make a good batch."""
+        yield from self._doubted_joins()
+        for nodes, chosen in self.placement.loose:
+            yield Question((nodes[0], self.placement.anchors[chosen][0]))
+        merges, asked = self._merges(), len(self.evidence.judgements)
+        for question in self._regions():
+            while merges and merges[-1][0] > NODE_WORTH / (asked + HEAD_START):
+                yield merges.pop()[1]
+                asked += 1
+            yield question
+            asked += 1
+        yield from (question for _, question in reversed(merges) if not question.repeat)
+
+    @cached_property
+    def _labels(self) -> np.ndarray:
+        return self.chances.argmax(axis=1)
+
+    def _doubted_joins(self) -> Iterator[Question]:
+        """The latest answer, if it is a "same" that merges two classes or that all the other answers speak against."""
+        judgements, placement = self.evidence.judgements, self.placement
+        if len(judgements) == 0 or not (self.is_new[-1] and judgements.must[-1]):
+            return
+        node, anchor = judgements.pairs[-1].tolist()
+        if not self.evidence.may_repeat((node, anchor)):
+            return
+        row = np.flatnonzero(placement.examples == node)[0]
+        without_it = placement.targets[row] - placement.weights[row] / placement.precision[row, row]
+        chances, error = chances_of(without_it[None])[0], self.evidence.error_rate
+        refusals = (judgements.pairs[:, 0] == node) & ~judgements.must
+        chances[self.judged_classes[refusals, 1]] *= error
+        right = chances[self.judged_classes[-1, 0]] / chances.sum()
+        wrong = error * (1 - right)
+        others_rest_on_it = node in placement.seeds or np.count_nonzero(judgements.pairs[judgements.must] == node) > 1
+        if others_rest_on_it or wrong / (wrong + right) > DOUBT:
+            yield Question((node, anchor), repeat=True)
+
+    def _merges(self) -> list[tuple[float, Question]]:
+        """Whether two classes are one, with the worth of asking, the best last."""
+        anchors, judgements, error = self.placement.anchors, self.evidence.judgements, self.evidence.error_rate
+        n_classes, n_seeded = len(anchors), self.placement.class_of_cluster.max() + 1
+        sizes = np.bincount(self._labels, minlength=n_classes) / len(self._labels)
+        sharp = np.square(self.chances) / np.square(self.chances).sum(axis=1, keepdims=True)
+        overlap = sharp.T @ sharp
+        overlap /= overlap.sum(axis=1, keepdims=True) + 1e-12
+        merged = len(self.placement.class_of_cluster) - n_seeded
+        odds = SAME_ODDS * (1 + merged) * overlap**OVERLAP_POWER / n_classes**2
+        np.fill_diagonal(overlap, 0)
+        odds[n_seeded:] = (FOUNDED_ODDS * overlap)[n_seeded:]
+
+        refusals = np.zeros((n_classes, n_classes))
+        apart = np.flatnonzero(~judgements.must)
+        np.add.at(refusals, tuple(self.judged_classes[apart].T), 1)
+        refusals += refusals.T
+        odds *= error**refusals
+        worth = odds / (1 + odds) * np.maximum(sizes, SMALLEST_STAKE)[:, None]
+        rank = np.argsort(np.argsort(sizes, kind="stable"))
+        worth[rank[:, None] >= rank] = 0
+
+        merges = []
+        for place in np.argsort(-worth, axis=None)[: min(CANDIDATES, np.count_nonzero(worth))][::-1]:
+            small, large = np.unravel_index(place, worth.shape)
+            question = Question((int(anchors[small][0]), int(anchors[large][0])))
+            if not self.evidence.is_open(question.pair):
+                between = apart[(np.sort(self.judged_classes[apart]) == sorted((small, large))).all(axis=1)]
+                if len(between) != 1 or not self.is_new[between[0]]:
+                    continue
+                question = Question(tuple(judgements.pairs[between[0]].tolist()), repeat=True)
+            merges.append((float(worth[small, large]), question))
+        return merges
+
+    def _regions(self) -> Iterator[Question]:
+        """The nodes whose class says most about the doubtful ones, each against the class that it is likeliest in."""
+        placement, points = self.placement, self.points
+        candidates = slice(CANDIDATES)
+        to_examples = points.kernel(placement.points)
+        covariance = points.kernel(points.take(candidates))
+        covariance -= to_examples @ (placement.precision @ to_examples[candidates].T)
+
+        ranked = np.sort(np.c_[np.zeros(len(self.chances), np.float32), self.chances], axis=1)
+        closeness = np.square(1 - ranked[:, -1] + ranked[:, -2]) + 1e-6  # of each node's best two classes
+        surprise = np.sqrt(1.001 - ranked[candidates, -1])
+        nodes = self.sample[candidates]
+        unasked = ~np.isin(nodes, np.r_[placement.examples, self.evidence.closure.nodes, list(self.evidence.unclear)])
+        while unasked.any():
+            variance = covariance.diagonal() + NOISE
+            worth = surprise * (closeness @ np.square(covariance)) / np.square(variance)
+            best = np.where(unasked, worth, -1).argmax()
+            unasked[best] = False
+            yield Question((int(nodes[best]), int(placement.anchors[self._labels[best]][0])))
+            covariance -= np.outer(covariance[:, best], covariance[best] / variance[best])
