@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
+from make_graph import save_graph
 from measuring import WSNE, markdown, measure, report
 
 from wsne_dgl import Graph, read_graph
@@ -109,13 +110,7 @@ TASKS: dict[str, tuple[str | None, str | None]] = {
 
 
 def write_input(name: str, graph: Graph, labels: np.ndarray, folder: Path) -> None:
-    def compressed(prefix: str, matrix: sp.csr_array) -> dict[str, np.ndarray]:
-        return {f"{prefix}_{part}": getattr(matrix, part) for part in ("data", "indices", "indptr", "shape")}
-
-    arrays = compressed("adj", graph.adjacency())
-    if graph.features is not None:
-        arrays |= compressed("attr", graph.features) if sp.issparse(graph.features) else {"attr_matrix": graph.features}
-    np.savez(folder / "graph.npz", **arrays)
+    save_graph(folder / "graph.npz", graph)
     write_table(draw_judgements(labels, 1500 if graph.n_nodes > 10_000 else 200), folder / "judged.csv")
     pairs = np.random.default_rng(0).integers(graph.n_nodes, size=(PAIRS_TO_PREDICT.get(name, 100_000), 2))
     write_table(pd.DataFrame(pairs, columns=["source", "target"]), folder / "pairs.csv")

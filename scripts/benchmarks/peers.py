@@ -1,4 +1,4 @@
-"""Time and score WSNE, node2vec and RolX beside NS4GC, fastnode2vec and GraphRole, in one run and at equal threads.
+"""Time and score WSNE, node2vec and RolX beside NS4GC, MS2CAG, fastnode2vec and GraphRole, at equal threads.
 
 Each tool runs in a process of its own, and is timed from a graph in memory to its result. Imports and a first run on
 a tiny graph, which compiles the numba kernels, are left out for all of them.
@@ -18,6 +18,7 @@ import scipy.sparse as sp
 
 DIM, WALKS, LENGTH, WINDOW, P, Q = 128, 10, 80, 10, 0.25, 0.25
 SPLITS = 10
+MS2CAG_COLUMNS = 256
 
 Outputs = dict[str, np.ndarray]
 
@@ -47,7 +48,6 @@ def run_ns4gc(problem: Problem) -> Outputs:
     from pyagc.encoders import create_tuned_gnn
     from pyagc.models import NS4GC
     from pyagc.transforms import GSSLTransform
-    from sklearn.cluster import KMeans
     from torch_geometric.data import Data
 
     torch.manual_seed(0)
@@ -57,8 +57,38 @@ def run_ns4gc(problem: Problem) -> Outputs:
     optimizer = torch.optim.Adam(model.parameters(), lr=1e-3, weight_decay=1e-5)
     for epoch in range(200):
         model.train_full(graph, optimizer, epoch, verbose=False)
-    z = torch.nn.functional.normalize(model.infer_full(graph)).numpy()
-    return {"clusters": KMeans(problem.labels.max() + 1, n_init=10, random_state=0).fit_predict(z)}
+    return kmeans_clusters(model.infer_full(graph).numpy(), problem, starts=10)
+
+
+def run_ms2cag(problem: Problem) -> Outputs:
+    """With PyAGC's defaults. It takes no judgements, and needs dense features, so wide ones are reduced by SVD."""
+    import torch
+    from pyagc.models import MS2CAG
+    from pyagc.models.s2cag import snem_rounding
+    from sklearn.decomposition import TruncatedSVD
+
+    torch.manual_seed(0)
+    n_clusters = int(problem.labels.max()) + 1
+    if problem.features.shape[1] > MS2CAG_COLUMNS:
+        features = TruncatedSVD(MS2CAG_COLUMNS, random_state=0).fit_transform(problem.features)
+    else:
+        features = problem.features.toarray()
+    edges = torch.tensor(np.array(problem.adjacency.nonzero())).long()
+    vectors = MS2CAG(n_clusters).embed(torch.tensor(features).float(), edges)
+    return {"clusters": snem_rounding(vectors, n_clusters).numpy()}
+
+
+def run_fastnode2vec_kmeans(problem: Problem) -> Outputs:
+    """Unbiased walks, its fastest. It takes no judgements and no features."""
+    return kmeans_clusters(run_fastnode2vec(problem, p=1, q=1)["embedding"], problem, starts=1)
+
+
+def kmeans_clusters(embedding: np.ndarray, problem: Problem, starts: int) -> Outputs:
+    from sklearn.cluster import KMeans
+    from sklearn.preprocessing import normalize
+
+    model = KMeans(problem.labels.max() + 1, n_init=starts, random_state=0)
+    return {"clusters": model.fit_predict(normalize(embedding))}
 
 
 def run_node2vec(problem: Problem) -> Outputs:
@@ -68,13 +98,13 @@ def run_node2vec(problem: Problem) -> Outputs:
     return {"embedding": model.fit_transform(problem.adjacency)}
 
 
-def run_fastnode2vec(problem: Problem) -> Outputs:
+def run_fastnode2vec(problem: Problem, p: float = P, q: float = Q) -> Outputs:
     from fastnode2vec import Graph, Node2Vec
 
     edges = np.transpose(sp.triu(problem.adjacency).nonzero()).tolist()
     graph = Graph(edges, directed=False, weighted=False, verbose=False)
     # Given a seed, it restarts its generator for every batch of walks, and scores far lower.
-    model = Node2Vec(graph, dim=DIM, walk_length=LENGTH, window=WINDOW, p=P, q=Q, workers=problem.threads)
+    model = Node2Vec(graph, dim=DIM, walk_length=LENGTH, window=WINDOW, p=p, q=q, workers=problem.threads)
     model.train(epochs=WALKS, verbose=False)
     return {"embedding": np.stack([model.wv[node] for node in range(problem.adjacency.shape[0])])}
 
@@ -104,6 +134,8 @@ def run_graphrole(problem: Problem) -> Outputs:
 # Our tool, its peer, the peer's graph, and any other graphs for ours.
 CONTESTS = [
     ("wsne", "ns4gc", "cora", "pubmed"),
+    ("wsne", "ms2cag", "wordnet"),
+    ("wsne", "fastnode2vec_kmeans", "ogbn_arxiv_nofeat"),
     ("node2vec", "fastnode2vec", "blogcatalog"),
     ("rolx", "graphrole", "airports_usa"),
 ]
@@ -184,7 +216,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default="data", help="a folder with a NAME.npz for each graph")
     for _, peer, *_ in CONTESTS:
-        parser.add_argument(f"--{peer}", metavar="PYTHON", help="the Python of an environment that has this peer")
+        option = "--" + peer.replace("_", "-")
+        parser.add_argument(option, metavar="PYTHON", help="the Python of an environment that has this peer")
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--time-tool", nargs=4, help=argparse.SUPPRESS)
     args = parser.parse_args()

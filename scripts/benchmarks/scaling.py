@@ -1,6 +1,6 @@
 """How a fit scales with nodes, constraints and ranks. Writes scaling.json and scaling.png.
 
-    python scripts/benchmarks/scaling.py --nodes 100000 1000000     # generated graphs
+    python scripts/benchmarks/scaling.py --nodes 100000 1000000     # from make_graph.py
     python scripts/benchmarks/scaling.py --graphs A.npz B.npz       # graphs with a `labels` array
 
 Every graph is fitted from a store. Constraints and ranks are varied on the first.
@@ -15,12 +15,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from make_graph import decoy_graph
 from matplotlib.figure import Figure
 from measuring import measure_fit, report
 
 from wsne_dgl import read_graph
 from wsne_dgl.config import Settings
-from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
+from wsne_dgl.evaluation.synthetic import draw_judgements
 from wsne_dgl.io.graphs.store import write_store
 
 USUAL_PAIRS = 3000
@@ -30,7 +31,7 @@ def benchmark(source: Path | int, args: argparse.Namespace, vary: bool) -> list[
     with tempfile.TemporaryDirectory(dir=args.out) as folder:
         store, run, judgements = Path(folder, "store"), Path(folder, "run"), Path(folder, "judgements.csv")
         if isinstance(source, int):
-            graph, labels = planted_graph(source, 20, degree=20, homophily=0.45, n_features=128, signal=2.5)
+            graph, labels = decoy_graph(source)
         else:
             graph, labels = read_graph(source), np.load(source)["labels"]
         write_store(graph, store)
