@@ -21,8 +21,10 @@ MOST_NEIGHBORS, FEWEST_NEIGHBORS, NEIGHBOR_BUDGET = 30, 10, 600_000
 LOOKALIKE_RANK = 20  # about how far down a record's list people still find pairs worth judging
 SHARED_REACHES = (5, 20)  # ranks over which a shared neighbour's weight falls by e: for small and large entities
 # A pair's lead is how much of the way it is from its records' background to equal. With no judgements, it is as likely
-# a match as not at this share of the lead that clear duplicates have, but never at a lead that chance gives.
-MIDPOINT_SHARE, LEAST_MIDPOINT, START_SLOPE = 0.6, 0.35, 14.0
+# a match as not at this share of a clear duplicate's lead. Two photos of one thing differ more than two typings do.
+MIDPOINT_SHARE, VECTOR_MIDPOINT_SHARE, START_SLOPE = 0.6, 0.33, 14.0
+LEAST_CLEAR_LEAD = 0.6  # in a table without duplicates, the best leads are those of chance
+EDGE_LEAD = 0.3  # an edge tips a pair that is somewhat alike, and not one that is unlike
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ def compare(views: Views, judged: np.ndarray) -> Candidates:
         lookalike |= ranks.min(axis=0) <= min(count, LOOKALIKE_RANK)
         background = near.background()[pairs].mean(axis=1)
         lead += (similarity - background) / (1 - background) / len(lists)
+    share = MIDPOINT_SHARE if any(isinstance(near.view, Bags) for near in lists.values()) else VECTOR_MIDPOINT_SHARE
+    start = START_SLOPE * (lead - share * _clear_lead(records.n_records, pairs, lead))
     for name, field in views.texts.items():
         keep(name, _of_text(field, pairs))
     for name, values in records.numbers.items():
@@ -103,20 +107,20 @@ def compare(views: Views, judged: np.ndarray) -> Candidates:
         keep(name, iter([("unwhitened", vectors.similarity(pairs)), ("empty", ~both)]))
     if len(records.edges):
         keep("edges", _of_links(views, pairs))
+        start += START_SLOPE * EDGE_LEAD * found.get("edges: linked", 0)
 
     names, columns = list(found), np.empty((len(found), len(pairs)), np.float16)
     for row, name in enumerate(names):
         columns[row] = found.pop(name)
-    return Candidates(records.n_records, pairs, names, columns, lookalike, _start(records.n_records, pairs, lead))
+    return Candidates(records.n_records, pairs, names, columns, lookalike, start.astype(np.float16))
 
 
-def _start(n_records: int, pairs: np.ndarray, lead: np.ndarray) -> np.ndarray:
-    """The log odds of a match before any judgement."""
+def _clear_lead(n_records: int, pairs: np.ndarray, lead: np.ndarray) -> float:
+    """The lead of a clear duplicate in this table."""
     best = np.zeros(n_records, np.float32)
     for records in pairs.T:
         np.maximum.at(best, records, lead)
-    midpoint = max(LEAST_MIDPOINT, MIDPOINT_SHARE * np.quantile(best, 0.9))
-    return (START_SLOPE * (lead - midpoint)).astype(np.float16)
+    return max(LEAST_CLEAR_LEAD, float(np.quantile(best, 0.9)))
 
 
 def _likeliest_edges(edges: np.ndarray, view: View, count: int) -> np.ndarray:

@@ -71,7 +71,7 @@ class Vectors:
         if len(kept) == 0:
             return found[:, :count]
         points = self.rows if len(kept) == len(self.rows) else self.rows[kept]
-        if len(queries) == len(self.rows):
+        if len(queries) == len(self.rows):  # then an index may pay for itself
             near = np.full((len(queries), min(count + 1, len(kept))), -1)
             near[kept] = nearest_neighbors(points, count + 1)
             near = near[queries]
