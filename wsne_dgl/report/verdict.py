@@ -50,8 +50,8 @@ def _describe_judgements(run: Run) -> str:
 
 def _describe_confidence(run: Run) -> str:
     confident, doubtful = np.mean(run.confidence >= CONFIDENT), np.count_nonzero(run.confidence < 0.5)
-    rest = f", and less than half sure of {doubtful:,}" if doubtful else ""
-    return f"The model is at least {CONFIDENT:.0%} sure of {np.floor(100 * confident):.0f}% of the nodes{rest}."
+    rest = f", and {doubtful:,} may well belong elsewhere" if doubtful else ""
+    return f"The model is confident of {np.floor(100 * confident):.0f}% of the nodes{rest}."
 
 
 def describe_refit(summary: dict[str, Any]) -> list[str]:
