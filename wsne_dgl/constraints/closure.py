@@ -31,6 +31,7 @@ class Closure:
     def of(cls, constraints: Constraints, in_doubt: np.ndarray | None = None) -> Self:
         in_doubt = np.zeros(len(constraints), bool) if in_doubt is None else in_doubt
         nodes, ends = np.unique(constraints.pairs, return_inverse=True)
+        ends = ends.reshape(-1, 2)  # NumPy 1 flattens them
         joins = constraints.must & ~in_doubt
         joined = sp.coo_array((np.ones(joins.sum(), bool), tuple(ends[joins].T)), shape=(len(nodes), len(nodes)))
         n_groups, group = connected_components(joined, directed=False)

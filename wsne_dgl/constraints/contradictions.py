@@ -69,6 +69,7 @@ def explain(constraints: Constraints, kept: np.ndarray, rows: np.ndarray, ids: p
     if len(rows) == 0:
         return []
     nodes, ends = np.unique(constraints.pairs, return_inverse=True)
+    ends = ends.reshape(-1, 2)  # NumPy 1 flattens them
     links, first = np.unique(np.sort(ends[kept]), axis=0, return_index=True)
     # A cannot-link is longer than any run of must-links, so a chain holds as few as it can.
     lengths = np.where(constraints.must[kept][first], 1.0, len(nodes))
