@@ -39,6 +39,7 @@ class WSNE(ClusterMixin, BaseEstimator):
         encoder: a torch module's class, or any `encoder(width, dim)` that makes one. It has `n_layers`, and its
             `forward(blocks, x)` takes that many DGL blocks and their input rows. There is then no search.
         callbacks: each is called as `callback(steps_done, losses)` after every step, and returns True to stop.
+        text_model: the name or folder of a sentence-transformers model that embeds long text. Needs the text extra.
         noisy: let strong evidence overrule a judgement. strict: refuse judgements that cannot all hold.
         device: "auto", "cpu", "cuda" or "cuda:N". n_threads: None keeps the process's count.
 
@@ -69,6 +70,7 @@ class WSNE(ClusterMixin, BaseEstimator):
         settings: dict[str, Any] | None = None,
         encoder: Callable[..., Any] | None = None,
         callbacks: Sequence[Callable[[int, dict[str, float]], object]] | None = None,
+        text_model: str | None = None,
         noisy: bool = False,
         strict: bool = False,
         device: str = "auto",
@@ -85,6 +87,7 @@ class WSNE(ClusterMixin, BaseEstimator):
         self.settings = settings
         self.encoder = encoder
         self.callbacks = callbacks
+        self.text_model = text_model
         self.noisy = noisy
         self.strict = strict
         self.device = device
@@ -120,27 +123,25 @@ class WSNE(ClusterMixin, BaseEstimator):
         from wsne_dgl.pipeline.fit import fit
         from wsne_dgl.pipeline.job import Job
         from wsne_dgl.pipeline.refitting import Inheritance
-        from wsne_dgl.training.devices import resolve_device
         from wsne_dgl.training.ranks import join_ranks
 
         settings, fixed = self._resolve_settings()
         if resume and checkpoint is None:
             raise InputError("resume needs the checkpoint folder")
-        device = resolve_device(self.device)
         graph = as_graph(graph, features)
         given = as_constraints(graph.ids, must_link, cannot_link, constraints)
         check_shown(graph, show or [])
         folder = None if checkpoint is None else Path(checkpoint)
         inherited = Inheritance.of(folder, given, graph.ids)
-        ranks = join_ranks(device)
+        ranks = join_ranks(self.device)
         seed = ranks.on_first(lambda: resolve_seed(self.random_state))
         n_clusters = None if self.n_clusters is None else int(self.n_clusters)
         job = Job(graph, inherited.constraints, n_clusters, settings, fixed, bool(self.noisy), bool(self.strict), seed)
-        job = replace(job, encoder=self.encoder, callbacks=self.callbacks or ())
+        job = replace(job, encoder=self.encoder, callbacks=self.callbacks or (), text_model=self.text_model)
         self._writes = ranks.rank == 0
         run = fit(
             job,
-            device=device,
+            device=self.device,
             ranks=ranks,
             n_threads=self.n_threads,
             folder=folder,
@@ -178,20 +179,16 @@ class WSNE(ClusterMixin, BaseEstimator):
         A run holds no code, so a loaded model that was fitted with `encoder` needs it again.
         """
         from wsne_dgl.runs.transfer import transfer
-        from wsne_dgl.training.devices import resolve_device
-        from wsne_dgl.training.embedder import Embedder
         from wsne_dgl.training.ranks import is_first_rank
 
         model, applied = self._run.model, type(self)(**self.get_params())
         graph = as_graph(graph, features, encoding=model.encoding)
-        device = resolve_device(self.device)
         # Not shared among the ranks: a script may well apply on one rank alone.
         applied._writes = is_first_rank()
         if encoder is not None:
             applied.encoder = encoder
-        embedder = Embedder(graph, model.settings, device)
         with thread_limit(self.n_threads):
-            applied.run_ = transfer(self._run, graph, embedder, Progress(self.verbose), applied.encoder)
+            applied.run_ = transfer(self._run, graph, self.device, Progress(self.verbose), applied.encoder)
         return applied
 
     def transform(self, graph: Any, features: Any = None) -> np.ndarray:

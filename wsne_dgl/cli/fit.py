@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_output_arguments(parser)
     add = parser.add_argument_group("model").add_argument
     add("--preset", choices=PRESETS, default="default")
+    add("--text-model", metavar="NAME_OR_FOLDER", help="embed long text with this sentence-transformers model")
     add("--steps", type=int, metavar="N", help="train one model for exactly N steps, with no search")
     add("--batch-size", type=int, metavar="EDGES", help="edges in a step")
     add("--fanout", type=int, metavar="N", help="neighbours sampled for a node")
@@ -52,7 +53,7 @@ def run(args: Namespace) -> None:
 
     graph, labels = load_graph(args)
     check_outputs(args, graph)
-    same_name = ("preset", "steps", "batch_size", "fanout", "dim", "noisy", "strict", "device")
+    same_name = ("preset", "steps", "batch_size", "fanout", "dim", "noisy", "strict", "device", "text_model")
     options = {name: getattr(args, name) for name in same_name}
     model = WSNE(
         args.clusters, settings=dict(args.set), n_threads=args.threads, random_state=args.seed, verbose=True, **options
