@@ -1,5 +1,13 @@
+from pathlib import Path
+
 import pytest
 import scipy.sparse as sp
+
+
+@pytest.fixture(scope="session")
+def cases():
+    """Small invented files, each of a kind that is easy to misread. Most hold one graph of 12 nodes and 19 edges."""
+    return Path(__file__).parent / "data"
 
 
 @pytest.fixture

@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -12,11 +14,70 @@ def rows(constraints):
     return list(zip(*constraints.pairs.T.tolist(), constraints.must.tolist(), constraints.weights, strict=True))
 
 
+WORDS = ["MUST Cannot", "must-link cannot_link", "ML cl", "same different", "match non-match", "1 -1"]
+FLAGS = ["1 0", "1.0 0.0", "TRUE false", "y no"]
+UNKNOWN_HEADERS = ["Judged\n\nNode 1,Node 2,Verdict\n", "x,y,z\n", ""]
+SAME_HEADERS = ["source,target,link\n", "left,right,is_match\n", "x,y,Same entity?\n"]
+
+
+@pytest.mark.parametrize("header", UNKNOWN_HEADERS)
+@pytest.mark.parametrize("answers", FLAGS)
+def test_a_yes_under_an_unknown_header_is_refused(answers, header, write):
+    path = write("c.csv", header + "a,b,{}\nb,7,\n007,7,{}\n".format(*answers.split()))
+    with pytest.raises(InputError, match="the column same or different"):
+        read_constraints(path)
+
+
+@pytest.mark.parametrize("name", ["is_different", "not_same", "keep_apart", "conflict", "distinct", "Cannot link"])
+def test_a_yes_under_different_is_a_cannot_link(name, write):
+    path = write("c.csv", f"source,target,{name}\na,b,yes\nb,7,no\n007,7,cannot\n")
+    assert read_constraints(path).must.tolist() == [False, True, False]
+
+
 @pytest.mark.parametrize(
-    "answers",
-    ["MUST Cannot", "must-link cannot_link", "ML cl", "same different", "1 0", "1 -1", "1.0 0.0", "TRUE false", "y no"],
+    "text",
+    [
+        "source,target,type,answer\na,b,1,no\nb,7,0,yes\n",
+        "source,target,label,same\na,b,1,no\nb,7,0,yes\n",
+        "source,target,type,verdict\na,b,yes,cannot\nb,7,yes,must\n",
+        "source,target,checked,link,satisfied\na,b,yes,cannot,true\nb,7,no,must,false\n",
+        ",left,right,same\n0,a,b,0\n1,b,7,1\n",
+        "same,left,right\n0,a,b\n1,b,7\n",
+    ],
 )
-@pytest.mark.parametrize("header", ["source,target,link\n", "Judged\n\nNode 1,Node 2,Verdict\n", "x,y,z\n", ""])
+def test_the_answers_are_found_among_other_columns(text, write):
+    assert rows(as_constraints(IDS, constraints=write("c.csv", text))) == [(0, 1, False, 1), (1, 3, True, 1)]
+
+
+def test_answers_as_people_give_them(cases):
+    inverted = read_constraints(cases / "inverted-answer-column/judged.csv")
+    assert (inverted.pairs.tolist(), inverted.must.tolist()) == ([["alder", "birch"], ["alder", "yew"]], [True, False])
+    worded = read_constraints(cases / "answer-words/judged.csv")
+    assert (worded.must.tolist(), worded.skipped) == ([True, False], 1)
+
+
+def test_repeated_judgements_count_once(write):
+    path = write("c.csv", "source,target,link,weight\na,b,must,1\nb,7,cannot,1\nb,a,must,3\na,b,cannot,1\n")
+    constraints = as_constraints(IDS, must_link=[("a", "b")], constraints=[path, path])
+    assert rows(constraints) == [(0, 1, True, 3), (1, 3, False, 1), (0, 1, False, 1)]
+    assert constraints.repeats == 6
+
+
+@pytest.mark.parametrize("unknown", ["-1", "-1.0", "NaN", "NA", "?", "unknown"])
+def test_nodes_of_unknown_group_are_not_linked(unknown, write):
+    path = write("c.csv", f"node,group\na,{unknown}\nb,Red\n007,{unknown}\n7,red\n")
+    constraints = as_constraints(IDS, constraints=path)
+    assert (rows(constraints), constraints.group_names) == ([(1, 3, True, 1)], {1: "Red", 3: "Red"})
+
+
+def test_groups_indexed_by_node():
+    groups = pd.DataFrame({"group": [1.0, np.nan, 1.0]}, index=["a", "b", "7"])
+    assert rows(as_constraints(IDS, constraints=groups)) == [(0, 3, True, 1)]
+
+
+@pytest.mark.parametrize(
+    ("header", "answers"), [*product(SAME_HEADERS, WORDS + FLAGS), *product(UNKNOWN_HEADERS, WORDS)]
+)
 def test_every_way_to_answer(answers, header, write):
     path = write("c.csv", header + "a,b,{}\nb,7,\n007,7,{}\n".format(*answers.split()))
     constraints = as_constraints(IDS, constraints=path)
@@ -55,13 +116,13 @@ def test_arrays_frames_and_files_keep_their_order(write):
     ("text", "message"),
     [
         ("source,target,link\na,b,\n\na,zed,must\n", "line 4: node 'zed' is not in the graph"),
-        ("source,target,link\na,b,maybe\n", "line 2: expected must, cannot or a blank in 'link', found 'maybe'"),
-        ("a,b,maybe\nb,7,must\n", "line 1: expected must, cannot or a blank"),
+        ("source,target,link\na,b,perhaps\n", "line 2: expected must, cannot or a blank in 'link', found 'perhaps'"),
+        ("a,b,perhaps\nb,7,must\n", "line 1: expected must, cannot or a blank"),
         ("source,target,link\na,a,cannot\n", "line 2: node 'a' cannot be kept apart from itself"),
         ("source,target,link,weight\na,b,must,0\n", "line 2: expected a positive weight"),
         ("source,target,link\na,b,1\na,7,0\nb,7,-1\n", "line 3: .* either cannot or unknown"),
         ("source,target\na,b\n", "expected the columns source,target,link or node,group"),
-        ("source,target,different\na,b,1\n", "would be read as must"),
+        ("source,target,same,different\na,b,1,1\n", "all hold answers, and they disagree"),
         ("a,b,must,1700000000\n", "whether column 4 is the weight"),
         ("node,group\na,1\nb,1\na,2\n", "line 4: node 'a' is already in another group"),
         ("node,group\nzed,1\nb,1\n", "line 2 and .*line 3: node 'zed' is not in the graph"),

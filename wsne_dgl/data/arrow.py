@@ -20,6 +20,8 @@ def as_column(values: Any) -> Column:
     """One-dimensional ids as 64-bit integers where they are whole numbers, and otherwise as text."""
     if not isinstance(values, pa.Array | pa.ChunkedArray):
         values = to_arrow(values)
+    if pa.types.is_dictionary(values.type):
+        values = values.cast(values.type.value_type)
     if pa.types.is_floating(values.type):
         exact_below = 2 / np.finfo(values.type.to_pandas_dtype()).eps
         if (np.abs(np.asarray(values)) >= exact_below).any():
@@ -45,6 +47,9 @@ def is_text(column: Column) -> bool:
 
 
 def as_text(column: Column) -> Column:
+    if pa.types.is_nested(column.type):  # vectors, as they print
+        cells = column.to_pandas().map(str, na_action="ignore")
+        return pa.array(cells, pa.large_string(), from_pandas=True)
     return column.cast(pa.large_string())
 
 

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import scipy.sparse as sp
 
+from wsne_dgl.data.extremes import Limits, is_mostly_zero
 from wsne_dgl.data.graph import Matrix
 
 REDUCED_WIDTH = 256
@@ -20,13 +21,14 @@ MAX_SPREAD = 4.0
 
 @dataclass(frozen=True)
 class FeatureMap:
-    """rows → TF-IDF, if there is an `idf` → × `scale` → × `components`, if there are any → − `mean`."""
+    """rows → `limits` → TF-IDF with `idf` → × `scale` → × `components` → − `mean`. A step that is None is skipped."""
 
     n_columns: int
     scale: np.ndarray
     mean: np.ndarray
     idf: np.ndarray | None = None
     components: np.ndarray | None = None  # (n_columns, width)
+    limits: Limits | None = None  # None in a run of format 1
 
     @classmethod
     def fit(cls, features: Matrix, reduce: bool, seed: int) -> Self | None:
@@ -36,13 +38,17 @@ class FeatureMap:
         sample, scale = features[rows], np.ones(width, np.float32)
         if width == 0 or abs(sample[1:] - sample[:-1]).sum() == 0:
             return None
+        limits = Limits.fit(sample)
+        sample = limits(sample)
         if not reduce and can_be_dense(features):
             length = np.sqrt((sample.astype(np.float64) ** 2).sum() / len(rows))
-            return cls(width, scale * float(RAW_LENGTH / length), np.zeros(width, np.float32))
+            return cls(width, scale * float(RAW_LENGTH / length), np.zeros(width, np.float32), limits=limits)
 
         idf = None
-        counts = np.asarray((sample != 0).sum(axis=0)).ravel()
-        if sample.min() >= 0 and counts.sum() < len(rows) * width / 2:
+        if not is_mostly_zero(sample):
+            sample = _dense(sample)
+        if is_mostly_zero(sample) and sample.min() >= 0:
+            counts = np.asarray((sample != 0).sum(axis=0)).ravel()
             idf = (1 + np.log((1 + len(rows)) / (1 + counts))).astype(np.float32)
             sample = _tf_idf(sample, idf)
         elif not sp.issparse(sample):
@@ -60,14 +66,18 @@ class FeatureMap:
         reduced = _dense(sample if components is None else sample @ components)
         mean = reduced.mean(axis=0, dtype=np.float64)
         length = max(float(np.sqrt(reduced.var(axis=0, dtype=np.float64).sum())), 1e-30)
-        return cls(width, scale / length, (mean / length).astype(np.float32), idf, components)
+        return cls(width, scale / length, (mean / length).astype(np.float32), idf, components, limits)
 
     @property
     def width(self) -> int:
         return len(self.mean)
 
     def __call__(self, rows: Matrix) -> np.ndarray:
-        rows = (rows if self.idf is None else _tf_idf(rows, self.idf)) * self.scale
+        if self.limits is not None:
+            rows = self.limits(rows)
+        if self.idf is not None:
+            rows = _tf_idf(rows, self.idf)
+        rows = rows * self.scale
         return _dense(rows if self.components is None else rows @ self.components) - self.mean
 
 

@@ -54,6 +54,11 @@ def find(ids: pd.Index, wanted: Any) -> np.ndarray:
     return np.asarray(positions.fill_null(-1)).astype(np.int64)
 
 
+def has_mixed_ids(ids: pd.Index) -> bool:
+    """Whether the ids are tuples or of several types. Before pandas 3, plain text has the type `object` too."""
+    return ids.dtype == object and ids.inferred_type != "string"
+
+
 def as_id_array(wanted: Any, ids: pd.Index) -> Any:
     """Nested lists as an object array, in which a tuple that names a node counts as one id."""
     if isinstance(wanted, np.ndarray | pd.DataFrame | pd.Series | pd.Index | pa.Array | pa.ChunkedArray):
@@ -62,7 +67,7 @@ def as_id_array(wanted: Any, ids: pd.Index) -> Any:
         return wanted.detach().cpu().numpy()
     if isinstance(wanted, str) or not np.iterable(wanted):
         return np.array(wanted, object)
-    if ids.dtype != object:
+    if not has_mixed_ids(ids):
         return np.array(list(wanted), object)
     names = set(map(str, ids))
 

@@ -1,4 +1,4 @@
-"""Matrices in .npy, .npz and Matrix Market files. Large uncompressed ones are memory-mapped."""
+"""Matrices in .npy, .npz, .mat and Matrix Market files. Large uncompressed ones are memory-mapped."""
 
 import io
 import re
@@ -12,12 +12,13 @@ import scipy.sparse as sp
 
 from wsne_dgl.data.graph import Matrix, check_compressed, check_node_count
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.tables.reading import list_names
+from wsne_dgl.io.matlab import MatlabFile
+from wsne_dgl.io.tables.table import list_names
 from wsne_dgl.utils.chunks import row_chunks
-from wsne_dgl.utils.files import PathLike, format_suffix, open_bytes, reading
+from wsne_dgl.utils.files import PathLike, format_suffix, open_bytes, reading, seekable
 from wsne_dgl.utils.mapping import map_array
 
-MATRIX_SUFFIXES = (".npy", ".npz", ".mtx")
+MATRIX_SUFFIXES = (".npy", ".npz", ".mtx", ".mat")
 MAP_ABOVE_BYTES = 1 << 24
 MAX_FEATURE_COLUMNS = 10_000_000
 
@@ -26,8 +27,8 @@ class Archive:
     """The arrays of an .npz file, read on demand and never unpickled."""
 
     def __init__(self, path: PathLike) -> None:
-        self.path = Path(path)
-        with zipfile.ZipFile(path) as archive:
+        self.file = seekable(path)
+        with zipfile.ZipFile(self.file) as archive:
             self.members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
 
     def __contains__(self, name: str) -> bool:
@@ -37,12 +38,13 @@ class Archive:
         if name not in self:
             raise InputError(f"it has no array {name!r}; its arrays are {list_names(list(self.members))}")
         member = self.members[name]
-        if member.compress_type == zipfile.ZIP_STORED and member.file_size > MAP_ABOVE_BYTES:
-            with self.path.open("rb") as file:
+        is_stored = member.compress_type == zipfile.ZIP_STORED
+        if isinstance(self.file, Path) and is_stored and member.file_size > MAP_ABOVE_BYTES:
+            with self.file.open("rb") as file:
                 file.seek(member.header_offset + 26)  # the lengths of the name and the extras that precede the data
                 start = member.header_offset + 30 + sum(struct.unpack("<HH", file.read(4)))
-            return map_array(self.path, start, member.file_size)
-        with zipfile.ZipFile(self.path) as archive, archive.open(member) as stream:
+            return map_array(self.file, start, member.file_size)
+        with zipfile.ZipFile(self.file) as archive, archive.open(member) as stream:
             return np.lib.format.read_array(stream, allow_pickle=False)
 
     def get(self, name: str) -> np.ndarray | None:
@@ -58,17 +60,25 @@ class Archive:
         return (sp.csr_array if layout == "csr" else sp.csc_array)(parts, shape=tuple(shape))
 
 
+def read_array(path: PathLike) -> np.ndarray:
+    """An .npy file, mapped unless it is compressed."""
+    file = seekable(path)
+    return map_array(file) if isinstance(file, Path) else np.lib.format.read_array(file, allow_pickle=False)
+
+
 def read_matrix(path: PathLike) -> Any:
     """The one matrix in a file, dense or sparse."""
     with reading(path, "a matrix"):
         if format_suffix(path) == ".npy":
-            return map_array(path)
+            return read_array(path)
+        if format_suffix(path) == ".mat":
+            return MatlabFile(path).features()
         if format_suffix(path) == ".mtx":
             return _read_matrix_market(path)
         archive = Archive(path)
         if "format" in archive:
             layout = archive["format"].astype(str).item()
-            return archive.sparse("", layout) if layout in ("csr", "csc") else sp.load_npz(path)
+            return archive.sparse("", layout) if layout in ("csr", "csc") else sp.load_npz(seekable(path))
         if len(archive.members) == 1:
             return archive[next(iter(archive.members))]
         if (features := benchmark_features(archive)) is not None:

@@ -14,37 +14,80 @@ from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.data.arrow import concatenate, integers_if_possible, matches
 from wsne_dgl.data.node_ids import as_id_array, find, unknown_node
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.graphs.edge_lists import END_NAMES, end_columns, read_pair_table, starts_with_nodes
+from wsne_dgl.io.answers import CANNOT, MUST, UNSURE, find_answers, is_answer_header, read_answers
+from wsne_dgl.io.graphs.ends import END_NAMES, end_columns, named_ends, read_pair_table, starts_with_nodes
+from wsne_dgl.io.options import FileOptions, PerFile
 from wsne_dgl.io.tables.cells import as_weights
 from wsne_dgl.io.tables.delimited import Grid
-from wsne_dgl.io.tables.nodes import GROUP_NAMES, ID_NAMES
-from wsne_dgl.io.tables.reading import Table, from_frame, list_names, name_key
+from wsne_dgl.io.tables.frames import UNNAMED_INDEX, from_frame
+from wsne_dgl.io.tables.id_columns import is_row_numbers
+from wsne_dgl.io.tables.nodes import GROUP_NAMES, NODE_NAMES, is_unknown_group
+from wsne_dgl.io.tables.table import Table, list_names, name_key
 from wsne_dgl.utils.files import PathLike
 
-LINK_NAMES = ("link", "constraint", "answer", "judgement", "judgment", "same", "mustlink", "relation", "type", "label")
-MUST = r"(?i:must([-_ ]?link)?|ml|same|\+?1([.,]0+)?|true|yes|y)"
-CANNOT = r"(?i:can(not|['’]?t| not)([-_ ]?link)?|cl|different|(0|-1)([.,]0+)?|false|no|n)"
-MAX_GROUPS = 5_000
+MAX_GROUPS = 5_000  # each two groups make a cannot-link
+SEARCHED_COLUMNS = 12
 
 Source = Constraints | str | os.PathLike | pd.DataFrame
 
 
-def read_constraints(source: PathLike | pd.DataFrame) -> Constraints:
-    """Read `source,target,link` with an optional `weight`, or `node,group`. Rows with a blank answer are skipped."""
+def read_constraints(
+    source: PathLike | pd.DataFrame, *, encoding: PerFile = None, delimiter: PerFile = None, sheet: PerFile = None
+) -> Constraints:
+    """Read judgements: `source,target,link` with an optional `weight`, or `node,group`.
+
+    Parameters
+    ----------
+    source : str, path-like or DataFrame
+        A table in any format of docs/input-formats.md. Rows whose answer is blank or unsure are skipped.
+    encoding : str, default None
+        The encoding of a text file, UTF-8 unless given.
+    delimiter : str, default None
+        One character, "tab" or "space". By default it is found from the first lines.
+    sheet : str, default None
+        The name of a workbook's sheet, or its number from 1.
+
+    Returns
+    -------
+    Constraints
+        With `pairs` as node ids. Any estimator takes it as `constraints`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> judged = pd.DataFrame({"source": ["ann", "ann"], "target": ["bob", "cy"], "is_different": ["no", "yes"]})
+    >>> read_constraints(judged).must.tolist()
+    [True, False]
+    """
 
     def is_group_header(cells: list[str]) -> bool:
         keys = set(map(name_key, cells))
-        return not keys.isdisjoint(ID_NAMES) and not keys.isdisjoint(GROUP_NAMES)
+        return not keys.isdisjoint(NODE_NAMES) and not keys.isdisjoint(GROUP_NAMES)
 
     def lacks_answer(grid: Grid, words_above_numbers: bool | None) -> bool:
         if len(grid.columns) < 3:
             return bool(words_above_numbers)
-        return not (matches(grid.columns[2][:1], f"{MUST}|{CANNOT}|")[0].as_py() or starts_with_nodes(grid))
+        top, below = grid.columns[2][:1], grid.columns[2][1:]
+        is_answer = matches(top, f"{MUST}|{CANNOT}|{UNSURE}")[0].as_py()
+        # "match" and "same" are answers too, but not above a column of yes and no.
+        heads_flags = (
+            is_answer_header(name_key(top[0].as_py()))
+            and pc.any(matches(below, "(?i:yes|no|true|false|[01yn])")).as_py()
+        )
+        return not starts_with_nodes(grid) and (heads_flags or not is_answer)
 
-    table = read_pair_table(source, is_group_header, lacks_answer)
-    node, group = table.named(ID_NAMES), table.named(GROUP_NAMES)
-    has_ends = table.named(name for name, _ in END_NAMES) is not None or table.named(LINK_NAMES[:-2]) is not None
-    if node is not None and group is not None and not has_ends:
+    options = FileOptions.of("constraints", encoding=encoding, delimiter=delimiter, sheet=sheet)
+    table = read_pair_table(source, options, is_group_header, lacks_answer)
+    node, group = table.named(NODE_NAMES), table.named(GROUP_NAMES)
+    if node is None and table.width == 1:
+        node = table.index
+    has_answers = any(is_answer_header(key) and key not in GROUP_NAMES for key in table.keys)
+    if (
+        node is not None
+        and group is not None
+        and not has_answers
+        and table.named(name for name, _ in END_NAMES) is None
+    ):
         return _from_groups(table, node, group)
     return _from_answers(table)
 
@@ -54,44 +97,77 @@ def as_constraints(
 ) -> Constraints:
     """Everything given, in node positions: `constraints`, then `must_link`, then `cannot_link`, each in its order.
 
-    Args:
-        must_link, cannot_link: (m, 2) node ids, or (m, 3) with a weight; or a file or DataFrame of them.
-        constraints: a file or DataFrame for `read_constraints`, or its result; or a list of them.
+    `must_link` and `cannot_link` are (m, 2) node ids, or (m, 3) with a weight, or a file or DataFrame of them.
+    `constraints` is a source for `read_constraints`, or its result, or a list of them. Repeats count once.
     """
     parts = [Constraints(np.empty((0, 2), np.int64), np.empty(0, bool), np.empty(0))]
-    several = isinstance(constraints, list) and all(isinstance(source, Source) for source in constraints)
-    for source in constraints if several else [] if constraints is None else [constraints]:
+    sources = [] if constraints is None else [constraints]
+    if isinstance(constraints, list) and all(isinstance(source, Source) for source in constraints):
+        sources = constraints
+    for source in sources:
         if not isinstance(source, Source):
             source = _as_frame(source, ids, "constraints", ("source", "target", "link", "weight"))
         parts.append(_in_positions(source if isinstance(source, Constraints) else read_constraints(source), ids))
     for pairs, must, what in ((must_link, True, "must_link"), (cannot_link, False, "cannot_link")):
         if pairs is not None:
-            parts.append(_in_positions(_of_one_kind(_pair_table(pairs, ids, what), must), ids))
+            parts.append(_in_positions(_of_one_kind(_pair_table(pairs, ids, what, FileOptions()), must, ids), ids))
     return Constraints(
         np.concatenate([part.pairs for part in parts]),
         np.concatenate([part.must for part in parts]),
         np.concatenate([part.weights for part in parts]),
         skipped=sum(part.skipped for part in parts),
+        repeats=sum(part.repeats for part in parts),
         group_names={node: name for part in parts for node, name in part.group_names.items()},
-    )
+    ).without_repeats()
 
 
-def locate_pairs(ids: pd.Index, pairs: Any) -> np.ndarray:
+def locate_pairs(ids: pd.Index, pairs: Any, options: FileOptions | None = None) -> np.ndarray:
     """(m, 2) positions from a file, a DataFrame or an array of ids. The error for an unknown node names its line."""
-    table = _pair_table(pairs, ids, "pairs")
-    return _locate_rows(ids, _end_ids(table), table.where)
+    table = _pair_table(pairs, ids, "pairs", options or FileOptions())
+    return _locate_rows(ids, _end_ids(table, _pair_ends(table, ids)), table.where)
 
 
-def _pair_table(pairs: Any, ids: pd.Index, what: str) -> Table:
+def _pair_table(pairs: Any, ids: pd.Index, what: str, options: FileOptions) -> Table:
     def starts_with_no_node(grid: Grid, words_above_numbers: bool | None) -> bool:
         cells = [column[0].as_py() for column in grid.columns[:2]]
         return not cells[0] or (words_above_numbers is not False and bool((find(ids, cells) < 0).all()))
 
     if isinstance(pairs, str | os.PathLike):
-        return read_pair_table(pairs, decide=starts_with_no_node)
+        return read_pair_table(pairs, options, decide=starts_with_no_node)
     if not isinstance(pairs, pd.DataFrame):
         pairs = _as_frame(pairs, ids, what, ("source", "target", "weight"))
     return from_frame(pairs, what)
+
+
+def _pair_ends(table: Table, ids: pd.Index | None = None, others: tuple[int | None, ...] = ()) -> tuple[int, int]:
+    """The columns with usual names, or else the only two that can hold nodes.
+
+    Judged pairs seldom share nodes, so unlike an edge list's ends they are not known by that.
+    """
+    if ends := named_ends(table):
+        return ends
+    places = [place for place in range(min(len(table.names), SEARCHED_COLUMNS)) if place not in others]
+    places = [place for place in places if table.names[place] != UNNAMED_INDEX]
+    if len(places) > 2:
+        places = [place for place in places if table.keys[place] != "weight" and not is_row_numbers(table, place)]
+    if len(places) > 2 and ids is not None:
+        places = [place for place in places if (find(ids, table.columns[place][:1000]) >= 0).all()] or places
+    if len(places) == 2 or (len(places) > 2 and not table.has_header):
+        return places[0], places[1]
+    if len(places) > 2 and table.keys[places[0]] not in ("id", "pair", "pairid"):
+        narrowed = replace(
+            table,
+            names=[table.names[place] for place in places],
+            columns=[table.columns[place] for place in places],
+            index=None,
+        )
+        try:
+            first, second = end_columns(narrowed, two_kinds=True)
+            return places[first], places[second]
+        except InputError:
+            pass
+    found = list_names(table.names) if len(table.names) > 1 else "one"
+    raise InputError(f"{table.source}: expected two columns of nodes, found {found}: call them source and target")
 
 
 def _as_frame(rows: Any, ids: pd.Index, what: str, names: tuple[str, ...]) -> pd.DataFrame:
@@ -105,8 +181,8 @@ def _as_frame(rows: Any, ids: pd.Index, what: str, names: tuple[str, ...]) -> pd
     return pd.DataFrame(array, columns=names[: array.shape[1]], copy=False)
 
 
-def _end_ids(table: Table) -> pd.DataFrame:
-    both = integers_if_possible(concatenate([table.node_ids(place) for place in end_columns(table)]), from_floats=False)
+def _end_ids(table: Table, ends: tuple[int, int]) -> pd.DataFrame:
+    both = integers_if_possible(concatenate([table.node_ids(place) for place in ends]), from_floats=False)
     return pa.table({"source": both[: len(table)], "target": both[len(table) :]}).to_pandas()
 
 
@@ -117,46 +193,42 @@ def _weights(table: Table, unnamed_place: int, blank: float = 1) -> np.ndarray:
     return np.ones(len(table)) if place is None else as_weights(table, place, default=blank)
 
 
-def _of_one_kind(table: Table, must: bool) -> Constraints:
-    if table.named(["link"]) is not None and (_from_answers(table).must != must).any():
+def _of_one_kind(table: Table, must: bool, ids: pd.Index) -> Constraints:
+    has_answers = any(is_answer_header(key) and key not in GROUP_NAMES for key in table.keys)
+    if has_answers and (_from_answers(table).must != must).any():
         raise InputError(f"{table.source}: it holds links of the other kind: pass it as constraints")
-    weights = _weights(table, 2, blank=np.nan)
-    return Constraints(_end_ids(table).to_numpy(), np.full(len(table), must), weights, where=table.where)
+    weights = _weights(table, unnamed_place=2, blank=np.nan)
+    pairs = _end_ids(table, _pair_ends(table, ids)).to_numpy()
+    return Constraints(pairs, np.full(len(table), must), weights, where=table.where)
 
 
 def _from_answers(table: Table) -> Constraints:
-    ends, link = end_columns(table), table.named(LINK_NAMES)
-    others = [place for place in range(len(table.names)) if place not in (*ends, table.named(["weight"]))]
-    if link is None and (len(others) == 1 or (others and not table.has_header)):
-        link = others[0]
-    if link is None:
-        found = list_names(table.names) if table.has_header else "two columns and no header"
-        raise InputError(f"{table.source}: expected the columns source,target,link or node,group, found {found}")
-    if name_key(table.names[link]).startswith(("cannot", "differ")):
-        raise InputError(f"{table.source}: a yes in {table.names[link]!r} would be read as must: use a link column")
-    answers = table.text(link)
-    must, cannot, blank = (np.asarray(matches(answers, pattern)) for pattern in (MUST, CANNOT, "|unsure"))
-    if not (must | cannot | blank).all():
-        table.refuse(~(must | cannot | blank), link, "must, cannot or a blank")
-    zero = pc.starts_with(answers, "0")
-    if pc.any(zero).as_py() and pc.any(pc.starts_with(answers, "-")).as_py():
-        table.refuse(zero, link, "1, -1 or a blank", ", which beside -1 could mean either cannot or unknown")
-
-    rows = np.flatnonzero(~blank)
-    answered = replace(
-        table, columns=[column.take(rows) for column in table.columns], where=lambda row: table.where(rows[row])
+    weight = table.named(["weight"])
+    ends = named_ends(table)
+    places = [place for place in range(table.width) if place != weight and place not in (ends or ())]
+    if ends is None:  # the nodes come before the answer, unless its header says where it is
+        places = [place for place in places if not is_row_numbers(table, place)]
+        places = places if any(is_answer_header(table.keys[place]) for place in places) else places[2:]
+    link = find_answers(table, places)
+    answers = read_answers(table, link)
+    rows = np.flatnonzero(answers)
+    answered = table.take(rows)
+    return Constraints(
+        _end_ids(answered, ends or _pair_ends(table, others=(link, weight))).to_numpy(),
+        answers[rows] > 0,
+        _weights(answered, unnamed_place=3),
+        skipped=len(table) - len(rows),
+        where=answered.where,
     )
-    pairs = _end_ids(answered).to_numpy()
-    return Constraints(pairs, must[rows], _weights(answered, 3), skipped=int(blank.sum()), where=answered.where)
 
 
 def _from_groups(table: Table, node: int, group: int) -> Constraints:
     """Must-links from each group's first node to its others, and cannot-links between the first nodes."""
-    names = pc.utf8_lower(table.text(group))
-    rows = np.flatnonzero(np.asarray(pc.not_equal(names, "")))
+    names = table.text(group)
+    rows = np.flatnonzero(~np.asarray(is_unknown_group(names)))
     nodes = np.asarray(integers_if_possible(table.node_ids(node), from_floats=False))
-    members = pd.DataFrame({"node": nodes[rows], "group": pd.factorize(np.asarray(names)[rows])[0], "row": rows})
-    members = members.drop_duplicates(["node", "group"])
+    groups = pd.factorize(np.asarray(pc.utf8_lower(names))[rows])[0]
+    members = pd.DataFrame({"node": nodes[rows], "group": groups, "row": rows}).drop_duplicates(["node", "group"])
     for name, row in members[members.node.duplicated()][["node", "row"]].itertuples(index=False):
         raise InputError(f"{table.where(row)}: node {str(name)!r} is already in another group")
     is_first = ~members.group.duplicated().to_numpy()
@@ -164,16 +236,15 @@ def _from_groups(table: Table, node: int, group: int) -> Constraints:
     if len(firsts) > MAX_GROUPS:
         raise InputError(f"{table.source}: it has {len(firsts):,} groups, and the limit is {MAX_GROUPS:,}")
     together = np.column_stack([firsts[others.group], others.row])
-    pair_rows = np.concatenate([together, firsts[np.column_stack(np.triu_indices(len(firsts), 1))]])
+    apart = firsts[np.column_stack(np.triu_indices(len(firsts), k=1))]
+    pair_rows = np.concatenate([together, apart])
     return Constraints(
         nodes[pair_rows],
         np.arange(len(pair_rows)) < len(together),
-        _weights(table, 2)[pair_rows].min(axis=1),
+        _weights(table, unnamed_place=2)[pair_rows].min(axis=1),
         skipped=len(table) - len(rows),
         where=lambda pair: " and ".join(map(table.where, pair_rows[pair])),
-        group_names=dict(
-            zip(members.node.tolist(), table.text(group).take(firsts[members.group]).to_pylist(), strict=True)
-        ),
+        group_names=dict(zip(members.node.tolist(), names.take(firsts[members.group]).to_pylist(), strict=True)),
     )
 
 
@@ -187,7 +258,7 @@ def _in_positions(given: Constraints, ids: pd.Index) -> Constraints:
         raise InputError(f"{where(row)}: node {str(ids[positions[row, 0]])!r} cannot be kept apart from itself")
     named = find(ids, list(given.group_names)).tolist() if given.group_names else []
     group_names = {node: name for node, name in zip(named, given.group_names.values(), strict=True) if node >= 0}
-    return Constraints(positions, must, weights, skipped=given.skipped, group_names=group_names)
+    return replace(given, pairs=positions, must=must, weights=weights, where=None, group_names=group_names)
 
 
 def _locate_rows(ids: pd.Index, pairs: np.ndarray | pd.DataFrame, where: Callable[[int], str]) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from wsne_dgl.io.tables.reading import list_names
+from wsne_dgl.io.tables.table import list_names
 
 COUNTED = {
     "title_lines": "skipped {} title line(s) above the edge list's header",
@@ -13,6 +13,7 @@ COUNTED = {
     "duplicates": "merged {} duplicate edge(s)",
     "self_loops": "dropped {} self loop(s)",
     "zero_weights": "dropped {} edge(s) of weight 0",
+    "negative_ties": "dropped {} negative tie(s)",
     "nodes_only_in_table": "kept {} node(s) that no edge mentions",
     "nodes_without_row": "gave empty cells to {} node(s) with no row in the node table",
     "labels_of_unknown_nodes": "skipped the label(s) of {} node(s) not in the graph",
@@ -21,7 +22,8 @@ DOUBTFUL_IDS = {
     "ids_alike": "these ids look alike, and are separate nodes",
     "ids_among_numbers": "most ids are whole numbers, but these too are nodes",
 }
-FEATURE_KINDS = {"number": "numbers", "count": "counts", "category": "categories", "text": "text", "vector": "vectors"}
+FEATURE_KINDS = {"number": "numbers", "count": "counts", "category": "categories", "text": "text", "date": "dates"}
+FEATURE_KINDS |= {"vector": "vectors"}
 CLASS_NAMES = ("class", "label", "labels", "target", "y", "group", "cluster", "community", "modularity_class")
 
 
@@ -30,10 +32,16 @@ def describe_notes(notes: dict[str, Any]) -> list[str]:
     lines = []
     if "end_columns" in notes:
         lines.append("edges from {!r} to {!r}".format(*notes["end_columns"]))
+    if "matrix" in notes:
+        lines.append("edges from a matrix of {:,} rows and {:,} columns".format(*notes["matrix"]))
+    if "partners" in notes:
+        lines.append(f"features from {notes['ties']:,} ties to {notes['partners']:,} nodes of the second kind")
     if notes.get("weight_column"):
         lines.append(f"edge weights from {notes['weight_column']!r}")
     if unused := notes.get("unused_edge_columns"):
-        advice = "" if notes.get("weight_column") else " (name any weight with --weight-column)"
+        advice = (
+            "" if notes.get("weight_column") or "in_tensors" in notes else " (name any weight with --weight-column)"
+        )
         lines.append(f"edge columns ignored: {list_names(unused)}{advice}")
     lines += [_counted(text, notes[name]) for name, text in COUNTED.items() if notes.get(name)]
     lines += [f"{text}: {', '.join(map(repr, notes[name]))}" for name, text in DOUBTFUL_IDS.items() if name in notes]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from wsne_dgl.data.node_ids import has_mixed_ids
 from wsne_dgl.utils.files import reading
 
 
@@ -17,7 +18,7 @@ def save_ids(ids: pd.Index, path: str | Path) -> None:
 
     if isinstance(ids, pd.RangeIndex):
         table = pa.table({"range": [ids.start, ids.stop, ids.step]})
-    elif ids.dtype == object:
+    elif has_mixed_ids(ids):
         table = pa.table({"json": [json.dumps(name, default=_plain_value) for name in ids]})
     else:
         table = pa.table({"id": pa.array(ids)})

@@ -6,7 +6,7 @@ import pytest
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.graphs.files import read_graph
 from wsne_dgl.io.notes import describe_notes
-from wsne_dgl.io.tables import delimited
+from wsne_dgl.io.tables import dialects
 
 CLEAN = "source,target,weight\nAl B,NA,1.5\nNA,Zoë,2000\n"
 EDGES = {("Al B", "NA"): 1.5, ("NA", "Zoë"): 2000}
@@ -135,9 +135,8 @@ def test_the_summary_says_what_was_done(write):
         ("source,target,weight\n1,2,\n2,3,1\n", "line 2: .* found nothing"),
         ("source,target,weight\n1,2,1\n2,3,big\n", "line 3: expected a number in 'weight', found 'big'"),
         ('source,target,weight\n1,2,"1,234"\n', "line 2: expected a number without thousands separators"),
-        ("0,1,1,0\n1,0,0,0\n1,0,0,1\n0,0,1,0\n", "looks like an adjacency matrix"),
-        ("source,target\nZoë,b\n".encode("cp1252"), "not UTF-8"),
-        ("source,target\na,b\n".encode("utf-16"), "not UTF-8"),
+        ("source,target\nZoë,b\n".encode("cp1252"), "not UTF-8 text: name its encoding with --encoding"),
+        ("source,target\na,b\n".encode("utf-16"), "not UTF-8 text: name its encoding with --encoding"),
     ],
 )
 def test_errors_name_the_file_line_and_cause(text, message, write):
@@ -147,7 +146,7 @@ def test_errors_name_the_file_line_and_cause(text, message, write):
 
 def test_limits(write, monkeypatch):
     with pytest.raises(InputError, match="line 1: it is longer than the limit"):
-        read_graph(write("edges.csv", "1," * delimited.MAX_LINE_BYTES))
-    monkeypatch.setattr(delimited, "MAX_TEXT_BYTES", 4)
+        read_graph(write("edges.csv", "1," * dialects.MAX_LINE_BYTES))
+    monkeypatch.setattr(dialects, "MAX_TEXT_BYTES", 4)
     with pytest.raises(InputError, match="convert it to Parquet"):
         read_graph(write("edges.csv", CLEAN))

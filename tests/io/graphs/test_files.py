@@ -117,7 +117,8 @@ def test_export_reads_back(suffix, write, tmp_path, edges_of):
     export_clusters(graph, np.array([1, 0]), np.float32([0.5, 0.25]), tmp_path / f"out.{suffix}")
     back = read_graph(tmp_path / f"out.{suffix}")
     assert edges_of(back) == edges_of(graph)
-    assert back.node_table[["cluster", "confidence"]].to_numpy().tolist() == [[1, 0.5], [0, 0.25]]
+    assert back.ignored_table[["cluster", "confidence"]].to_numpy().tolist() == [["1", "0.5"], ["0", "0.25"]]
+    assert back.feature_names == ["ok"]
 
 
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))

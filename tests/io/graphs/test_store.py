@@ -62,8 +62,8 @@ def test_only_a_store_is_overwritten(tmp_path):
 
 
 def test_a_later_version_is_refused(tmp_path):
-    (tmp_path / "store.json").write_text(json.dumps({"format_version": 2}))
-    with pytest.raises(InputError, match="format version 2"):
+    (tmp_path / "store.json").write_text(json.dumps({"format_version": 3}))
+    with pytest.raises(InputError, match="format version 3"):
         read_graph(tmp_path)
 
 

@@ -1,21 +1,24 @@
 """The one conversion from what users hold in memory to a `Graph`."""
 
 import os
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from wsne_dgl.data.arrow import as_column, as_index
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.arrays import as_features, as_numpy
+from wsne_dgl.io.arrays import as_numpy
 from wsne_dgl.io.features import attach_features
-from wsne_dgl.io.graphs.edge_lists import read_edge_list
-from wsne_dgl.io.graphs.files import read_graph_file, undirected
-from wsne_dgl.io.graphs.networks import from_networkx
+from wsne_dgl.io.graphs.bipartite import is_two_mode
+from wsne_dgl.io.graphs.edge_lists import read_graph_table
+from wsne_dgl.io.graphs.formats import from_matrix, read_graph_file, undirected
+from wsne_dgl.io.graphs.networks import from_igraph, from_networkx
+from wsne_dgl.io.graphs.tensors import from_dgl, from_ogb, from_pyg, is_data_set, only_graph
+from wsne_dgl.io.options import ReadOptions
+from wsne_dgl.io.tables.frames import as_frame
 
 
 def as_graph(
@@ -26,63 +29,76 @@ def as_graph(
     recipe: dict[str, Any] | None = None,
     encoding: Any = None,
 ) -> Graph:
-    """Convert without changing the user's objects, whose memory the result may share.
+    """Convert what an estimator was given, without changing the user's objects, whose memory the result may share.
 
-    Args:
-        graph: a Graph, a path, a DGLGraph, a PyG Data, a NetworkX graph, an adjacency matrix or a DataFrame of edges.
-        features: a matrix with rows in node order, a DataFrame joined by id, or a path. They replace the graph's own.
-        directed: keep the direction of edges. A Graph or NetworkX graph that has none stays undirected.
-        recipe: the `recipe` of an earlier graph, to turn this node table into the same features.
+    It is `read_graph` with the defaults, except that a `Graph` which needs no change is returned as it is.
     """
-    recipe = recipe or encoding
+    options = ReadOptions(directed=directed, recipe=recipe or encoding)
+    converted = to_graph(graph, options, with_features=features is None)
+    if isinstance(graph, Graph) and converted is not None and features is None:
+        has_columns = graph.node_table is not None or is_two_mode(graph)
+        if not has_columns or options.recipe in (None, graph.recipe):
+            return converted
+    return attach_features(converted, features, options)
+
+
+def to_graph(graph: Any, options: ReadOptions, *, with_features: bool) -> Graph | None:
+    """The edges, with any features or unencoded node table that come with them. None stays None."""
     if graph is None:
-        return attach_features(None, features, recipe=recipe)
+        return None
     if isinstance(graph, Graph):
-        graph = graph if directed else undirected(graph)
-        if features is None and (graph.node_table is None or recipe in (None, graph.recipe)):
-            return graph
-    elif isinstance(graph, str | os.PathLike):
-        graph = read_graph_file(graph, directed=directed)
-    elif isinstance(graph, pd.DataFrame):
-        graph = _from_frame(graph, directed)
-    elif hasattr(graph, "is_multigraph") and hasattr(graph, "adjacency"):
-        graph = from_networkx(graph, directed=directed)
-    elif hasattr(graph, "ndata"):
-        graph = _from_dgl(graph, directed, with_features=features is None)
-    elif hasattr(graph, "edge_index"):
-        graph = _from_pyg(graph, directed, with_features=features is None)
-    elif sp.issparse(graph) or isinstance(graph, np.ndarray | list) or hasattr(graph, "detach"):
-        graph = Graph.from_adjacency(as_numpy(graph), directed=directed)
+        return graph if options.directed else undirected(graph)
+    if isinstance(graph, str | os.PathLike):
+        return read_graph_file(graph, options)
+    graph = as_frame(only_graph(graph) if is_data_set(graph) else graph)
+    if isinstance(graph, tuple) and len(graph) == 2 and (isinstance(graph[0], Mapping) or hasattr(graph[0], "ndata")):
+        graph = graph[0]  # OGB pairs a graph with its labels
+    if isinstance(graph, pd.DataFrame):
+        return read_graph_table(graph, options)
+    if hasattr(graph, "is_multigraph") and hasattr(graph, "adjacency"):
+        return from_networkx(graph, options)
+    if hasattr(graph, "get_edgelist"):
+        return from_igraph(graph, options)
+    if sp.issparse(graph):
+        return from_matrix(graph, options)
+    if isinstance(graph, np.ndarray) or (hasattr(graph, "detach") and hasattr(graph, "layout")):
+        return _from_array(as_numpy(graph), options)
+    if isinstance(graph, list | tuple | Set | zip):
+        return _from_rows(list(graph), options)
+
+    convert: Callable[..., Graph]
+    if hasattr(graph, "ndata"):
+        convert = from_dgl
+    elif isinstance(graph, Mapping) and ("edge_index" in graph or "edge_index_dict" in graph):
+        convert = from_ogb
+    elif hasattr(graph, "edge_stores") or hasattr(graph, "edge_index"):
+        convert = from_pyg
     else:
-        raise InputError(f"expected a graph, an adjacency matrix or a path, found {type(graph).__name__}")
-    return attach_features(graph, features, recipe=recipe)
+        raise InputError(
+            f"expected a graph, a list of pairs, an adjacency matrix or a path, found {type(graph).__name__}"
+        )
+    if options.is_bipartite:
+        raise InputError("with bipartite, give the ties as a DataFrame, a list of pairs or a matrix")
+    return convert(graph, directed=options.directed, with_features=with_features)
 
 
-def _from_frame(frame: pd.DataFrame, directed: bool) -> Graph:
-    if frame.index.equals(frame.columns) and (len(frame) > 3 or not isinstance(frame.index, pd.RangeIndex)):
-        return Graph.from_adjacency(frame.to_numpy(), as_index(as_column(frame.index)), directed=directed)
-    return read_edge_list(frame, directed=directed)
+def _from_array(array: Any, options: ReadOptions) -> Graph:
+    """An (m, 2) or (2, m) array of ids lists pairs. Any other is a matrix."""
+    is_dense_oblong = isinstance(array, np.ndarray) and array.ndim == 2 and array.shape[0] != array.shape[1]
+    if is_dense_oblong and 2 in array.shape and array.dtype.kind in "iuUO" and options.layout != "matrix":
+        pairs = array if array.shape[1] == 2 else array.T
+        return read_graph_table(pd.DataFrame(pairs, columns=["source", "target"]), options)
+    return from_matrix(array, options)
 
 
-def _from_dgl(graph: Any, directed: bool, with_features: bool) -> Graph:
-    if not graph.is_homogeneous:
-        raise InputError("the DGLGraph has several node or edge types: convert it with dgl.to_homogeneous")
-    weights = next((graph.edata[name] for name in ("weight", "w", "edge_weight") if name in graph.edata), None)
-    features = graph.ndata.get("feat") if with_features else None
-    return _from_tensors(graph.edges(order="eid"), graph.num_nodes(), weights, features, directed)
-
-
-def _from_pyg(data: Any, directed: bool, with_features: bool) -> Graph:
-    if data.edge_index is None or len(data.edge_index) != 2:
-        raise InputError("the Data needs an edge_index of shape (2, edges)")
-    features = getattr(data, "x", None) if with_features else None
-    return _from_tensors(data.edge_index, data.num_nodes, getattr(data, "edge_weight", None), features, directed)
-
-
-def _from_tensors(ends: Any, n_nodes: int, weights: Any, features: Any, directed: bool) -> Graph:
-    sources, targets = as_numpy(ends[0]), as_numpy(ends[1])
-    weights = None if weights is None else as_numpy(weights).ravel()
-    if weights is not None and len(weights) != len(sources):
-        raise InputError(f"expected one weight for each of {len(sources):,} edges, found {len(weights):,}")
-    graph = Graph.from_edges(sources, targets, pd.RangeIndex(n_nodes), weights, directed=directed)
-    return graph if features is None else replace(graph, features=as_features(features))
+def _from_rows(rows: list[Any], options: ReadOptions) -> Graph:
+    """Rows of (source, target) or (source, target, weight), unless they are lists of numbers that form a square."""
+    widths = {len(row) if isinstance(row, list | tuple | np.ndarray) else 0 for row in rows}
+    is_square = widths == {len(rows)} and not isinstance(rows[0], tuple) and np.asarray(rows).dtype.kind in "biuf"
+    if len(widths) == 1 and (is_square or max(widths) > 3) and options.layout != "edges":
+        return _from_array(np.asarray(rows), options)
+    if widths not in ({2}, {3}):
+        raise InputError("expected a list of (source, target) or (source, target, weight), or a square matrix")
+    if widths == {3} and isinstance(rows[0][2], Mapping):  # as NetworkX lists edges with their data
+        rows = [(source, target, values.get("weight", 1)) for source, target, values in rows]
+    return read_graph_table(pd.DataFrame(rows, columns=["source", "target", "weight"][: max(widths)]), options)

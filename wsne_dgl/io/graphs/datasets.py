@@ -14,7 +14,7 @@ from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.arrays import Archive, as_features
 from wsne_dgl.io.graphs.pickled_arrays import read_pickled
-from wsne_dgl.io.tables.reading import list_names
+from wsne_dgl.io.tables.table import list_names
 from wsne_dgl.utils.files import open_bytes, reading
 
 

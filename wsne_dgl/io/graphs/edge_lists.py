@@ -1,8 +1,7 @@
-"""Tables with a pair of nodes in each row, and graphs from them."""
+"""Graphs from tables: a pair of nodes in each row, or else a matrix or lists of neighbours."""
 
-import re
-from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,130 +11,97 @@ from wsne_dgl.data.arrow import as_column, as_index, as_text, concatenate, match
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.data.node_ids import number_nodes
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.tables.cells import as_weights
-from wsne_dgl.io.tables.delimited import SPREADSHEET_SUFFIXES, Grid
-from wsne_dgl.io.tables.reading import NUMBER, Decider, Table, list_names, name_key, read_user_table
-from wsne_dgl.utils.files import PathLike, format_suffix
+from wsne_dgl.io.graphs.bipartite import name_two_kinds, two_mode_from_ties
+from wsne_dgl.io.graphs.ends import end_columns, read_pair_table
+from wsne_dgl.io.graphs.matrix_tables import looks_like_matrix, matrix_graph
+from wsne_dgl.io.graphs.neighbour_lists import read_adjacency_list
+from wsne_dgl.io.graphs.weights import check_unused_columns, lists_all_pairs, tie_values, weight_place
+from wsne_dgl.io.options import ReadOptions
+from wsne_dgl.io.tables.delimited import Grid, UnevenRowError
+from wsne_dgl.io.tables.frames import UNNAMED_INDEX
+from wsne_dgl.io.tables.table import Table, name_key
+from wsne_dgl.utils.files import PathLike
 
-ENDS = [("source", "target"), ("src", "dst"), ("src", "dest"), ("src", "tgt"), ("from", "to"), ("start", "end")]
-ENDS += [("source", "destination"), ("origin", "destination"), ("head", "tail")]
-END_NAMES = [
-    (form.format(source), form.format(target))
-    for source, target in [*ENDS, ("1", "2"), ("a", "b")]
-    for form in ("{}", "{}id", "{}node", "{}nodeid", "node{}", "id{}", "protein{}", "gene{}", "user{}", "item{}")
-    if len(source) > 1 or not form.startswith("{}")
-]
-WEIGHT_NAMES = ("weight", "weights", "edgeweight", "combinedscore", "strength", "value")
 ROUNDED_NUMBER = r"\d([.,]\d+)?E\+[1-9]\d"
-ROW_NUMBER_NAMES = ("column1", "unnamed0", "index", "id", "edgeid")
+UNEVEN_ADVICE = " (if each line lists a node and its neighbours, use --layout adjacency-list)"
 
 
-def read_edge_list(
-    source: PathLike | pd.DataFrame,
-    *,
-    directed: bool = False,
-    source_column: str | int | None = None,
-    target_column: str | int | None = None,
-    weight_column: str | int | None = None,
-    header: bool | None = None,
-) -> Graph:
-    chosen = [name_key(str(name)) for name in (source_column, target_column, weight_column) if name is not None]
-    named = {name for name in chosen if not name.isdigit() and name not in ("last", "none")}
-    table = read_pair_table(source, lambda cells: bool(named) and named <= set(map(name_key, cells)), header=header)
+def read_graph_table(source: PathLike | pd.DataFrame, options: ReadOptions) -> Graph:
+    if options.layout == "adjacency-list":
+        return read_adjacency_list(source, options)
+    chosen = (options.source_column, options.target_column, options.weight_column)
+    named = {name_key(str(name)) for name in chosen if name is not None and not str(name).lstrip("-").isdigit()}
+    named -= {"last", "none"}
+
+    def has_chosen_names(cells: list[str]) -> bool:
+        return bool(named) and named <= set(map(name_key, cells))
+
+    def has_words_on_top(grid: Grid, words_above_numbers: bool | None) -> bool:
+        return bool(words_above_numbers) or not grid.columns[0][0].as_py()
+
+    decide = has_words_on_top if options.layout == "matrix" else None
+    try:
+        table = read_pair_table(source, options.file("graph"), has_chosen_names, decide, header=options.header)
+    except UnevenRowError as error:
+        raise InputError(f"{error}{UNEVEN_ADVICE}") from None
     if not len(table):
         raise InputError(f"{table.source}: the graph is empty: it lists no edges")
-    ends = end_columns(table, source_column, target_column)
-    if source_column is None and _is_matrix(table):
-        raise InputError(
-            f"{table.source}: it looks like an adjacency matrix: list one edge in each row, save the matrix as .npy, "
-            "or name the ends with --source-column and --target-column"
-        )
+    is_open = options.layout is None and options.source_column is None
+    if options.layout == "matrix" or (is_open and looks_like_matrix(table)):
+        return matrix_graph(table, options)
+    return edge_list_graph(table, options)
 
-    weight = table.named(WEIGHT_NAMES)
-    if weight_column is not None:
-        weight = None if str(weight_column).lower() == "none" else table.select(weight_column)
+
+def edge_list_graph(table: Table, options: ReadOptions) -> Graph:
+    ends = end_columns(table, options.source_column, options.target_column, two_kinds=options.is_bipartite)
+    weight = weight_place(table, options)
     if weight in ends:
         raise InputError(f"{table.source}: {table.names[weight]!r} cannot be both the weight and an end of the edges")
-    weights = None if weight is None else as_weights(table, weight, zero_allowed=True)
-    positions, ids = number_nodes(concatenate([table.node_ids(place) for place in ends]))
+    weights = None if weight is None else tie_values(table, weight, options)
+    unused = [place for place, name in enumerate(table.names) if place not in (*ends, weight) and name != UNNAMED_INDEX]
+
+    if options.is_bipartite:
+        (sources, ids), (targets, second_ids) = (number_nodes(table.node_ids(place)) for place in ends)
+        graph = two_mode_from_ties(sources, targets, weights, ids, second_ids)
+        targets, n_nodes = targets + len(ids), len(ids) + len(second_ids)
+    else:
+        positions, ids = number_nodes(concatenate([table.node_ids(place) for place in ends]))
+        sources, targets, n_nodes = positions[: len(table)], positions[len(table) :], len(ids)
+        if options.bipartite is None:
+            _refuse_two_kinds(table, ends, sources, targets, ids)
+        graph = Graph.from_edges(sources, targets, ids, weights, directed=options.directed)
+    if unused and not options.ignores_weights:
+        is_complete = weight is None and lists_all_pairs(sources, targets, n_nodes)
+        doubtful = unused if weight is None else [place for place in unused if table.keys[place] == "sign"]
+        check_unused_columns(table, doubtful if options.weight_column is None else [], lists_all_pairs=is_complete)
     if ids.dtype.kind not in "iu":
         _refuse_damaged_ids(table, ends, ids)
         table.notes |= _doubtful_ids(ids)
 
-    graph = Graph.from_edges(positions[: len(table)], positions[len(table) :], ids, weights, directed=directed)
     columns = {
         "end_columns": [table.names[place] for place in ends],
         "weight_column": None if weight is None else table.names[weight],
-        "unused_edge_columns": [name for place, name in enumerate(table.names) if place not in (*ends, weight)],
+        "unused_edge_columns": [table.names[place] for place in unused],
     }
-    return replace(graph, notes=table.notes | columns | graph.notes)
+    notes: dict[str, Any] = table.notes | columns | graph.notes
+    if notes.get("negative_ties") and "zero_weights" in notes:
+        notes["zero_weights"] = max(0, notes["zero_weights"] - notes["negative_ties"])
+    return replace(graph, notes=notes)
 
 
-def read_pair_table(
-    source: PathLike | pd.DataFrame,
-    is_header: Callable[[list[str]], bool] = lambda cells: False,
-    decide: Decider | None = None,
-    *,
-    header: bool | None = None,
-) -> Table:
-    def is_known(cells: list[str]) -> bool:
-        keys = set(map(name_key, cells))
-        return is_header(cells) or any(first in keys and second in keys for first, second in END_NAMES)
-
-    def by_recurrence(grid: Grid, words_above_numbers: bool | None) -> bool:
-        """Names that recur are nodes. Those that do not may be either, in a file that would usually have a header."""
-        names = [column[0].as_py() for column in grid.columns[:2]]
-        if words_above_numbers and not names[0]:  # pandas wrote its index
-            return True
-        if words_above_numbers is False or any(map(NUMBER.fullmatch, names)) or starts_with_nodes(grid):
-            return False
-        if words_above_numbers or len(grid.columns[0]) == 1 or format_suffix(source) not in SPREADSHEET_SUFFIXES:
-            return bool(words_above_numbers)
+def _refuse_two_kinds(
+    table: Table, ends: tuple[int, int], sources: np.ndarray, targets: np.ndarray, ids: pd.Index
+) -> None:
+    first, second = (table.names[place] for place in ends)
+    if not (table.has_header and name_two_kinds(first, second)):
+        return
+    is_source = np.zeros(len(ids), bool)
+    is_source[sources] = True
+    if len(both := targets[is_source[targets]]):
         raise InputError(
-            f"{source}, line {grid.line_of(0)}: {list_names(names)} could be column names or nodes: "
-            "put source,target at the top, or say which with --header or --no-header"
+            f"{table.source}: {str(ids[both[0]])!r} is in both {first!r} and {second!r}: "
+            "use --bipartite if they are two kinds of thing, or --no-bipartite if it is one node"
         )
-
-    return read_user_table(source, is_known, decide or by_recurrence, header=header)
-
-
-def starts_with_nodes(grid: Grid) -> bool:
-    """Whether one of the first two cells recurs in their columns, as the name of a column would not."""
-    ends = grid.columns[:2]
-    return any(pc.any(pc.equal(column[1:], other[0])).as_py() for column in ends for other in ends)
-
-
-def end_columns(table: Table, source: str | int | None = None, target: str | int | None = None) -> tuple[int, int]:
-    """The columns that the user chose, or else those with usual names, or else the first two."""
-    if len(table.names) < 2:
-        raise InputError(f"{table.source}: expected two columns of node ids, found one")
-    if (source is None) != (target is None):
-        raise InputError("name both the source column and the target column, or neither")
-    if source is not None and target is not None:
-        if table.select(source) == table.select(target):
-            raise InputError(f"{table.source}: the source column and the target column are the same")
-        return table.select(source), table.select(target)
-    for names in END_NAMES:
-        first, second = (table.named([name]) for name in names)
-        if first is not None and second is not None:
-            return first, second
-    numbered = table.has_header and len(table.names) > 2 and name_key(table.names[0]) in ROW_NUMBER_NAMES
-    if numbered and name_key(table.names[0]) == "id":
-        raise InputError(
-            f"{table.source}: cannot tell which of {list_names(table.names)} hold the nodes: "
-            "call them source and target, or use --source-column and --target-column"
-        )
-    return (1, 2) if numbered else (0, 1)
-
-
-def _is_matrix(table: Table) -> bool:
-    """Square, or square after a column of names, with only 0 and 1 on the diagonal."""
-    if len(table) < 4 or len(table.names) - len(table) not in (0, 1):
-        return False
-    if table.named(name for name, _ in END_NAMES) is not None:
-        return False
-    diagonal = [column[row].as_py() for row, column in enumerate(table.columns[-len(table) :])]
-    return all(re.fullmatch(r"[01]?(\.0+(e\+00)?)?", str(value)) for value in diagonal)
 
 
 def _doubtful_ids(ids: pd.Index) -> dict[str, list[str]]:

@@ -1,91 +1,117 @@
-"""Graphs from files and folders."""
+"""`read_graph`: a graph and its features, with every option that the command line has."""
 
-from collections.abc import Iterable
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-import pandas as pd
-
 from wsne_dgl.data.graph import Graph
-from wsne_dgl.errors import InputError
-from wsne_dgl.io.arrays import MATRIX_SUFFIXES, Archive, as_features, benchmark_features, read_matrix
-from wsne_dgl.io.features import attach_features
-from wsne_dgl.io.graphs.datasets import read_dataset
-from wsne_dgl.io.graphs.edge_lists import read_edge_list
-from wsne_dgl.io.graphs.networks import NETWORK_SUFFIXES, from_networkx, read_network
-from wsne_dgl.io.graphs.store import is_store, open_store
-from wsne_dgl.utils.files import PathLike, format_suffix, reading
+from wsne_dgl.io.labels import read_labelled_graph
+from wsne_dgl.io.options import ColumnChoice, PerFile
 
 
 def read_graph(
-    path: PathLike | None,
+    path: Any,
     features: Any = None,
     *,
     directed: bool = False,
-    source_column: str | int | None = None,
-    target_column: str | int | None = None,
-    weight_column: str | int | None = None,
+    source_column: ColumnChoice | None = None,
+    target_column: ColumnChoice | None = None,
+    weight_column: ColumnChoice | None = None,
+    drop_negative: bool = False,
     header: bool | None = None,
-    id_column: str | int | None = None,
-    ignore_columns: Iterable[str | int] = (),
+    layout: str | None = None,
+    bipartite: bool | None = None,
+    id_column: ColumnChoice | None = None,
+    feature_ids: Any = None,
+    ignore_columns: Iterable[ColumnChoice] = (),
+    column_kinds: Mapping[ColumnChoice, str] | None = None,
+    encoding: PerFile = None,
+    delimiter: PerFile = None,
+    sheet: PerFile = None,
     recipe: dict[str, Any] | None = None,
 ) -> Graph:
-    """Read a graph in any format of docs/input-formats.md. Its `notes` say what was done to it.
+    """Read a graph in any format of docs/input-formats.md.
 
     Columns are chosen by name, by number from 1, or as "last".
 
-    Args:
-        features: a matrix or a node table, in a file or in memory. They replace any that the graph has.
-        directed: keep the direction of edges.
-        source_column, target_column, weight_column: for edges whose columns have unusual names or none.
-            `weight_column="none"` ignores weights.
-        header: whether an edge list starts with column names, where that cannot be told.
-        id_column: the node table's column of ids.
-        ignore_columns: columns of the node table to keep out of the features, such as the class.
-        recipe: the `recipe` of an earlier graph, to turn this node table into the same features.
+    Parameters
+    ----------
+    path : str, path-like, graph object or None
+        A file or folder, or any graph in memory that an estimator takes. None reads `features` alone, as nodes
+        without edges.
+    features : str, path-like, DataFrame or matrix of shape (n, d), default None
+        A node table, which is joined by id, or a matrix, whose row i belongs to the node numbered i. They replace any
+        features that the graph has.
+    directed : bool, default False
+        Keep the direction of edges.
+    source_column, target_column : str or int, default None
+        The two ends of each edge, where their columns have unusual names or none.
+    weight_column : str or int, default None
+        The edges' weights, or "none" to ignore them. By default it is a column with a usual name, such as `weight`.
+    drop_negative : bool, default False
+        Leave out the ties whose weight is negative, which are otherwise an error.
+    header : bool, default None
+        Whether the graph's table starts with column names, where that cannot be told.
+    layout : {"edges", "adjacency-list", "matrix"}, default None
+        What a row of the graph's table holds, where that cannot be told.
+    bipartite : bool, default None
+        True if the ends are two kinds of thing, such as users and items. Only the first kind become nodes, and the
+        second their features. False if names such as `user_id,item_id` are for one kind after all.
+    id_column : str or int, default None
+        The node table's column of ids.
+    feature_ids : str, path-like or sequence of shape (n,), default None
+        The node that each row of a feature matrix belongs to.
+    ignore_columns : iterable of str or int, default ()
+        Columns of the node table to keep out of the features, such as the class.
+    column_kinds : dict, default None
+        For columns of the node table, one of "number", "category", "text", "date" and "vector". A date may have a
+        format, as in "date:%d/%m/%Y".
+    encoding : str or dict, default None
+        The encoding of text files, UTF-8 unless given. Like the next two, it may be a dict with a value for "graph",
+        "features" or both.
+    delimiter : str or dict, default None
+        One character, "tab" or "space". By default it is found from the first lines.
+    sheet : str or dict, default None
+        The name of a workbook's sheet, or its number from 1.
+    recipe : dict, default None
+        The `recipe` of an earlier graph, to turn this node table into the same features.
+
+    Returns
+    -------
+    Graph
+        Its `notes` say what reading did to the input, and how each column was used.
+
+    Raises
+    ------
+    InputError
+        If the input cannot be read, or could be read in two ways. The message names the cause.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> edges = pd.DataFrame({"source": ["ann", "bob"], "target": ["bob", "cy"]})
+    >>> nodes = pd.DataFrame({"id": ["cy", "ann", "bob"], "floor": [2, 1, 1]})
+    >>> graph = read_graph(edges, nodes, column_kinds={"floor": "category"})
+    >>> graph.ids.tolist(), graph.feature_names
+    (['ann', 'bob', 'cy'], ['floor = 1', 'floor = 2'])
     """
-    columns = {"source_column": source_column, "target_column": target_column, "weight_column": weight_column}
-    graph = None if path is None else read_graph_file(path, directed=directed, header=header, **columns)
-    return attach_features(graph, features, id_column=id_column, ignore_columns=ignore_columns, recipe=recipe)
-
-
-def read_graph_file(path: PathLike, *, directed: bool = False, **edge_options: Any) -> Graph:
-    """The graph with the features or the unencoded node table that its own file holds."""
-    path, suffix = Path(path), format_suffix(path)
-    given = {name: value for name, value in edge_options.items() if value is not None}
-    with reading(path, "a graph"):
-        if not path.is_dir() and suffix not in (*NETWORK_SUFFIXES, *MATRIX_SUFFIXES):
-            return read_edge_list(path, directed=directed, **given)
-        weight_column = given.pop("weight_column", None)
-        if suffix in NETWORK_SUFFIXES and not given:
-            return from_networkx(read_network(path), directed=directed, weight_column=weight_column)
-        if given or str(weight_column).lower() != "none":
-            raise InputError("it is not an edge list, so it has no columns to choose from")
-        graph = _read_folder(path, directed) if path.is_dir() else _read_adjacency(path, directed)
-        return graph if weight_column is None else replace(graph, weights=None)
-
-
-def undirected(graph: Graph) -> Graph:
-    if not graph.directed:
-        return graph
-    both = Graph.from_adjacency(graph.adjacency(), graph.ids)
-    notes = graph.notes | {"directed": False, "mirrored": both.notes.get("mirrored", 0)}
-    return replace(graph, indptr=both.indptr, indices=both.indices, weights=both.weights, directed=False, notes=notes)
-
-
-def _read_folder(path: Path, directed: bool) -> Graph:
-    if is_store(path):
-        return open_store(path) if directed else undirected(open_store(path))
-    return read_dataset(path, directed=directed)
-
-
-def _read_adjacency(path: Path, directed: bool) -> Graph:
-    if format_suffix(path) == ".npz" and "adj_indptr" in (archive := Archive(path)):
-        graph = Graph.from_adjacency(archive.sparse("adj_"), directed=directed)
-        features = benchmark_features(archive)
-        return graph if features is None else replace(graph, features=as_features(features))
-    matrix = read_matrix(path)
-    # Matrix Market counts from 1, and those are the ids that the user sees in the file.
-    ids = pd.RangeIndex(1, matrix.shape[0] + 1) if format_suffix(path) == ".mtx" else None
-    return Graph.from_adjacency(matrix, ids, directed=directed)
+    graph, _ = read_labelled_graph(
+        path,
+        features,
+        directed=directed,
+        source_column=source_column,
+        target_column=target_column,
+        weight_column=weight_column,
+        drop_negative=drop_negative,
+        header=header,
+        layout=layout,
+        bipartite=bipartite,
+        id_column=id_column,
+        feature_ids=feature_ids,
+        ignore_columns=[ignore_columns] if isinstance(ignore_columns, str | int) else list(ignore_columns),
+        column_kinds=column_kinds or {},
+        encoding=encoding,
+        delimiter=delimiter,
+        sheet=sheet,
+        recipe=recipe,
+    )
+    return graph

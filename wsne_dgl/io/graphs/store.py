@@ -17,10 +17,10 @@ from wsne_dgl.utils.checksums import array_checksums
 from wsne_dgl.utils.files import PathLike, reading
 from wsne_dgl.utils.mapping import map_array
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # format 1 has no ignored table, and keeps its recipe under "encoding"
 MANIFEST = "store.json"
 ARRAYS = ("indptr", "indices", "weights", "features", "feature_data", "feature_indices", "feature_indptr")
-FILES = {MANIFEST, "ids.parquet", "nodes.parquet", *(f"{name}.npy" for name in ARRAYS)}
+FILES = {MANIFEST, "ids.parquet", "nodes.parquet", "ignored.parquet", *(f"{name}.npy" for name in ARRAYS)}
 
 
 def is_store(path: PathLike) -> bool:
@@ -49,8 +49,9 @@ def write_store(graph: Graph, path: PathLike) -> None:
             if array is not None:
                 np.save(folder / f"{name}.npy", array, allow_pickle=False)
         save_ids(graph.ids, folder / "ids.parquet")
-        if graph.node_table is not None and graph.node_table.shape[1]:
-            graph.node_table.to_parquet(folder / "nodes.parquet", index=False)
+        for name, table in (("nodes", graph.node_table), ("ignored", graph.ignored_table)):
+            if table is not None and table.shape[1]:
+                table.to_parquet(folder / f"{name}.parquet", index=False)
         manifest = {
             "format_version": FORMAT_VERSION,
             "nodes": graph.n_nodes,
@@ -58,7 +59,7 @@ def write_store(graph: Graph, path: PathLike) -> None:
             "directed": graph.directed,
             "feature_columns": None if graph.features is None else graph.features.shape[1],
             "feature_names": graph.feature_names,
-            "encoding": graph.recipe,
+            "recipe": graph.recipe,
             "notes": graph.notes,
             "checksums": {file.name: _checksums(file) for file in sorted(folder.iterdir())},
         }
@@ -71,9 +72,9 @@ def open_store(path: PathLike) -> Graph:
     path = Path(path)
     with reading(path, "a store"):
         manifest = json.loads((path / MANIFEST).read_bytes())
-        if manifest["format_version"] != FORMAT_VERSION:
-            version = manifest["format_version"]
-            raise InputError(f"the store has format version {version}, and this release reads {FORMAT_VERSION}")
+        version = manifest["format_version"]
+        if version not in range(1, FORMAT_VERSION + 1):
+            raise InputError(f"the store has format version {version}, and this release reads up to {FORMAT_VERSION}")
         damaged = MANIFEST if manifest.pop("checksum") != _manifest_checksum(manifest) else None
         files = manifest["checksums"]
         damaged = damaged or next((name for name in files if _checksums(path / name) != files[name]), None)
@@ -93,7 +94,8 @@ def open_store(path: PathLike) -> Graph:
             features,
             node_table=pd.read_parquet(path / "nodes.parquet") if "nodes.parquet" in files else None,
             **{name: manifest[name] for name in ("directed", "feature_names", "notes")},
-            recipe=manifest["encoding"],
+            ignored_table=pd.read_parquet(path / "ignored.parquet") if "ignored.parquet" in files else None,
+            recipe=manifest["encoding" if version == 1 else "recipe"],
         )
 
 

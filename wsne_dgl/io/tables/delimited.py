@@ -1,13 +1,14 @@
-"""Delimited text as a grid of trimmed text cells: CSV, TSV and whitespace lists."""
+"""Delimited text as a grid of trimmed text cells: CSV, TSV and whitespace lists.
+
+Arrow parses a regular file. Python's parser, which knows the line that it is on, takes one with uneven rows or line
+breaks inside quotes.
+"""
 
 import csv
-import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -16,15 +17,25 @@ import pyarrow.csv
 
 from wsne_dgl.data.arrow import Column, raw_bytes, tidy
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.options import WHITESPACE, FileOptions
+from wsne_dgl.io.tables.dialects import MAX_LINE_BYTES, Dialect, find_dialect, text_lines
 from wsne_dgl.io.tables.writing import unguard
-from wsne_dgl.utils.files import GIB, PathLike, check_size, format_suffix, open_bytes, open_text
+from wsne_dgl.utils.files import PathLike, open_utf8
 
-MAX_TEXT_BYTES = 64 * GIB
-MAX_LINE_BYTES = 1 << 22
-MAX_COLUMNS = 100_000
-SAMPLE_LINES = 200
-WHITESPACE = ""  # as a delimiter: any run of spaces and tabs
-SPREADSHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
+HEADER_SEARCH_ROWS = 30  # more than any block of titles
+
+
+class UnevenRowError(InputError):
+    """A row has another number of cells than those around it."""
+
+
+@dataclass(frozen=True)
+class LineAbove:
+    """The line just above a table's first full row, which may be its header."""
+
+    cells: list[str]  # without a comment's mark
+    is_comment: bool
+    is_quoted: bool
 
 
 @dataclass
@@ -36,48 +47,33 @@ class Grid:
     delimiter: str = ","
     lines_above: list[int] = field(default_factory=list)  # those before the first row, with another number of fields
     comments: int = 0
+    line_above: LineAbove | None = None
 
 
 @dataclass(frozen=True)
-class Dialect:
-    delimiter: str
-    width: int
-    comment: str  # the pattern at the start of a comment
-    padded_quotes: bool = False  # `a, "b"`, which Arrow cannot parse
-    tabs_may_be_spaces: bool = False  # no cell in the first lines is empty or holds a space
+class TextFile:
+    """A file, and all that it takes to parse it."""
 
-    def split(self, lines: Iterable[str], *, strict: bool = False) -> Iterator[list[str]]:
-        """One list of cells for each line, and an empty one for each further line of a quoted value."""
-        if self.delimiter == WHITESPACE:
-            yield from (re.findall(r"[^ \t\r\n\f\v]+", line) for line in lines)
-            return
-        reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
-        done = 0
-        for cells in reader:
-            yield cells
-            yield from [[]] * (reader.line_num - done - 1)
-            done = reader.line_num
-
-    def is_comment(self, cells: list[str]) -> bool:
-        first = cells[0].strip()
-        return bool(re.match(self.comment, first)) or (len(cells) != self.width and first.startswith(("#", "%")))
+    path: PathLike
+    encoding: str
+    dialect: Dialect
 
 
-def read_delimited(path: PathLike) -> Grid:
-    if not Path(path).is_file():  # a pipe can be read only once
-        raise InputError(f"{path}: expected a file, found a folder or a pipe")
-    check_size(path, Path(path).stat().st_size, MAX_TEXT_BYTES, "convert it to Parquet")
-    dialect = _sniff(path)
+def read_delimited(path: PathLike, options: FileOptions) -> Grid:
+    file = TextFile(path, options.encoding, find_dialect(path, options))
     above: list[int] = []
-    first_line = next(_rows(path, dialect, above, []), (0,))[0]
-    parsed = _parse_with_arrow(path, dialect, first_line) if first_line and not dialect.padded_quotes else None
-    if parsed is None and dialect.tabs_may_be_spaces:
-        dialect = replace(dialect, delimiter=WHITESPACE)
-        parsed = _parse_with_arrow(path, dialect, first_line)
-    # Arrow names no line and lets a stray quote swallow rows, so Python's parser has the last word on doubtful files.
-    columns, comments = parsed or _parse_with_python(path, dialect)
-    line_of = partial(_line_of, path, dialect)
-    return Grid([unguard(column) for column in columns], line_of, dialect.delimiter, above, comments)
+    first_line, _ = next(_rows(file, above, []), (0, []))
+    if not first_line:
+        raise InputError(f"{path}: it holds no table")
+    columns, comments = _parse_with_arrow(file, first_line) or _parse_with_python(file)
+    return Grid(
+        [unguard(column) for column in columns],
+        partial(_line_of, file),
+        file.dialect.delimiter,
+        above,
+        comments,
+        _line_above(file, first_line),
+    )
 
 
 def drop_blank_rows(columns: list[Column]) -> tuple[list[Column], Column | None]:
@@ -90,60 +86,14 @@ def drop_blank_rows(columns: list[Column]) -> tuple[list[Column], Column | None]
     return [column.filter(filled) for column in columns], filled
 
 
-def _lines(path: PathLike) -> Iterator[str]:
-    with open_text(path) as file:
-        for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), ""), 1):
-            if len(line) == MAX_LINE_BYTES:
-                raise InputError(f"{path}, line {number}: it is longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
-            if number == 1 and "\0" in line:
-                raise InputError(f"{path}: it is not UTF-8 text, nor named with the suffix of a known format")
-            yield line
-
-
-def _sniff(path: PathLike) -> Dialect:
-    """The delimiter that splits the most of the first lines into one number of fields."""
-    spreadsheet = format_suffix(path) in SPREADSHEET_SUFFIXES
-    # In a spreadsheet's file "#tag" is a name, and a comment needs a space after its mark.
-    comment = r"[#%](\s|$)" if spreadsheet else "[#%]"
-    lines = (line for line in _lines(path) if line.strip() and not re.match(comment, line.lstrip()))
-    sample = list(islice(lines, SAMPLE_LINES))
-    if not sample:
-        raise InputError(f"{path}: it is empty")
-
-    def agreement(delimiter: str) -> tuple[int, int]:
-        try:
-            rows = [cells for cells in Dialect(delimiter, 0, "").split(sample) if cells]
-        except csv.Error:  # with the wrong delimiter, a wide row is one overlong field
-            return 0, 1
-        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        width = max(widths, key=widths.__getitem__, default=1)
-        return (widths[width], width) if 3 * widths[width] >= len(rows) else (0, 1)
-
-    found = {delimiter: agreement(delimiter) for delimiter in ("\t", ";", ",", "|", WHITESPACE)}
-    best = max("\t;,|", key=lambda delimiter: found[delimiter][0])
-    if not found[best][0]:
-        best = WHITESPACE
-    elif not spreadsheet and found[WHITESPACE][0] == len(sample):
-        # In "1 2 0,5" the comma belongs to the third field, and tabs may be mixed with spaces.
-        in_ids = any(best in "".join(line.split()[:2]) for line in sample)
-        best = WHITESPACE if (found[best][0] < len(sample) if best == "\t" else not in_ids) else best
-    if best == WHITESPACE and any(re.search(r'(^|\s)"', line) for line in sample):
-        best = " "
-    width = agreement(best)[1]
-    if width > MAX_COLUMNS:
-        raise InputError(f"{path}: it has {width:,} columns, and the limit is {MAX_COLUMNS:,}: use a sparse .npz")
-    padded_quotes = bool(best) and any(f'{best} "' in line for line in sample)
-    is_list = not spreadsheet and all(line.split() == line.rstrip("\r\n").split("\t") for line in sample)
-    return Dialect(best, width, comment, padded_quotes, tabs_may_be_spaces=is_list and best == "\t")
-
-
 def _rows(
-    path: PathLike, dialect: Dialect, above: list[int], comments: list[int], *, strict: bool = False
+    file: TextFile, above: list[int], comments: list[int], *, strict: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
     """Each row with its line number. Lines above the table and comments are appended to the given lists."""
+    path, dialect = file.path, file.dialect
     started, line = False, 0
     try:
-        for line, cells in enumerate(dialect.split(_lines(path), strict=strict), 1):
+        for line, cells in enumerate(dialect.split(text_lines(path, file.encoding), strict=strict), 1):
             if not "".join(cells).strip():
                 continue
             if dialect.is_comment(cells):
@@ -152,7 +102,7 @@ def _rows(
                 started = True
                 yield line, cells[: dialect.width]
             elif started:
-                raise InputError(f"{path}, line {line}: expected {dialect.width} fields, found {len(cells)}")
+                raise UnevenRowError(f"{path}, line {line}: expected {dialect.width} fields, found {len(cells)}")
             else:
                 above.append(line)
     except csv.Error as error:
@@ -163,23 +113,32 @@ def _filled_width(cells: list[str]) -> int:
     return max(place for place, cell in enumerate(cells, 1) if cell.strip())
 
 
-def _line_of(path: PathLike, dialect: Dialect, row: int) -> int:
-    return next(islice(_rows(path, dialect, [], []), row, None))[0]
+def _line_of(file: TextFile, row: int) -> int:
+    return next(islice(_rows(file, [], []), row, None))[0]
 
 
-def _parse_with_python(path: PathLike, dialect: Dialect) -> tuple[list[Column], int]:
+def _line_above(file: TextFile, first_line: int) -> LineAbove | None:
+    if first_line == 1:
+        return None
+    line = next(islice(text_lines(file.path, file.encoding), first_line - 2, None)).strip()
+    cells = [cell.strip() for cell in next(file.dialect.split([line.lstrip("#% ")]), [])]
+    return LineAbove(cells, line.startswith(("#", "%")), line.startswith('"')) if any(cells) else None
+
+
+def _parse_with_python(file: TextFile) -> tuple[list[Column], int]:
     comments: list[int] = []
-    rows = (cells for _, cells in _rows(path, dialect, [], comments, strict=True))
+    rows = (cells for _, cells in _rows(file, [], comments, strict=True))
     blocks = []
     while block := list(islice(rows, 1 << 16)):
         blocks.append([pa.array(cells, pa.large_string()) for cells in zip(*block, strict=True)])
-    if not blocks:
-        raise InputError(f"{path}: it holds no table")
     return [tidy(pa.chunked_array(chunks)) for chunks in zip(*blocks, strict=True)], len(comments)
 
 
-def _parse_with_arrow(path: PathLike, dialect: Dialect, first_line: int) -> tuple[list[Column], int] | None:
-    """None if the file needs a closer look."""
+def _parse_with_arrow(file: TextFile, first_line: int) -> tuple[list[Column], int] | None:
+    """The columns and the number of comments, or None if the file is not regular."""
+    dialect = file.dialect
+    if dialect.padded_quotes:
+        return None
     skipped = []
 
     def on_other_width(row: pa.csv.InvalidRow) -> str:
@@ -198,7 +157,7 @@ def _parse_with_arrow(path: PathLike, dialect: Dialect, first_line: int) -> tupl
     read = pa.csv.ReadOptions(column_names=names, skip_rows=first_line - 1, block_size=2 * MAX_LINE_BYTES)
     convert = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()))
     try:
-        with open_bytes(path) as stream:
+        with open_utf8(file.path, file.encoding) as stream:
             columns = pa.csv.read_csv(stream, read, parse, convert).columns
     except pa.ArrowInvalid:
         return None

@@ -1,0 +1,176 @@
+"""The files that NetworkX parses: GraphML, GEXF, GML, Pajek, JSON, and its own edge lists."""
+
+import json
+import re
+from typing import Any
+
+import pandas as pd
+
+from wsne_dgl.errors import InputError
+from wsne_dgl.io.options import FileOptions
+from wsne_dgl.io.tables.dialects import sample_lines, text_lines
+from wsne_dgl.utils.files import GIB, PathLike, check_size, format_suffix, open_bytes, open_text
+
+XML_SUFFIXES = (".graphml", ".gexf")
+JSON_SUFFIXES = (".json", ".cyjs")
+PAJEK_SUFFIXES = (".net", ".paj")
+MAX_NETWORK_BYTES = 2 * GIB
+# What Cytoscape keeps for its own books, and what D3 leaves behind after a layout.
+CYTOSCAPE_KEYS = ("id", "SUID", "selected", "shared_name", "id_original")
+D3_DRAWING = ("index", "x", "y", "vx", "vy", "fx", "fy")
+
+
+def is_network_file(path: PathLike, options: FileOptions) -> bool:
+    """Edge lists are called .net too, so there the first line decides."""
+    suffix = format_suffix(path)
+    if suffix in PAJEK_SUFFIXES:
+        return sample_lines(path, options.encoding)[0].lstrip().startswith("*")
+    return suffix in (*XML_SUFFIXES, *JSON_SUFFIXES, ".gml")
+
+
+def read_network(path: PathLike, options: FileOptions) -> Any:
+    import networkx as nx
+
+    check_size(path, MAX_NETWORK_BYTES, "export it as edge and node tables")
+    suffix = format_suffix(path)
+    if suffix in XML_SUFFIXES:  # XML declares its own encoding
+        with open_bytes(path) as stream:
+            return nx.read_graphml(stream) if suffix == ".graphml" else nx.read_gexf(stream)
+    with open_text(path, options.encoding) as file:
+        text = file.read()
+    if suffix in JSON_SUFFIXES:
+        return _parse_json(json.loads(text))
+    return _parse_pajek(text) if suffix in PAJEK_SUFFIXES else _parse_gml(text)
+
+
+def read_networkx_edges(path: PathLike, options: FileOptions) -> pd.DataFrame | None:
+    """The edges of a file from `networkx.write_edgelist`, which ends each line with a dict; or else None."""
+    sample = sample_lines(path, options.encoding)
+    found = [re.fullmatch(r".+?([ \t,;|])\{('.*)?\}", line.strip()) for line in sample]
+    if not all(found) or not any(line and line[2] for line in found):
+        return None
+    import networkx as nx
+
+    delimiter = found[0] and found[0][1].strip(" ")
+    lines = (line.strip() for line in text_lines(path, options.encoding) if not line.startswith("#"))
+    lines = (re.sub(r"np\.\w+\(([^()]*)\)", r"\1", line) for line in lines)  # NumPy 2 prints np.float64(0.5)
+    network = nx.parse_edgelist(lines, comments=None, delimiter=delimiter or None, create_using=nx.MultiDiGraph)
+    edges = nx.to_pandas_edgelist(network)
+    return edges.fillna({"weight": 1}) if "weight" in edges else edges
+
+
+def _parse_gml(text: str) -> Any:
+    import networkx as nx
+
+    # NetworkX refuses a repeated edge unless the file declares a multigraph, which few do.
+    network = nx.parse_gml(re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1), label=None)
+    labels = nx.get_node_attributes(network, "label")
+    return nx.relabel_nodes(network, labels) if len(set(labels.values())) == len(network) else network
+
+
+def _parse_pajek(text: str) -> Any:
+    """NetworkX needs a line for every vertex, and only one section of ties, so the sections are put in that form."""
+    import networkx as nx
+
+    sections: list[tuple[list[str], list[str]]] = []
+    for line in (line.strip() for line in text.splitlines()):
+        if line.startswith("*"):
+            sections.append((line.lower().split(), []))
+        elif line and not line.startswith("%"):
+            sections[-1][1].append(line)
+    vertex_sections = [section for section in sections if section[0][0] == "*vertices"]
+    if not vertex_sections or sum(title[0] == "*network" for title, _ in sections) > 1:
+        raise InputError("expected one Pajek network, which starts with *Vertices")
+    (_, count, *first_kind), lines = vertex_sections[0]
+    if int(count) > 10 * len(text) + 1_000_000:
+        raise InputError(f"it declares {int(count):,} vertices, far more than it describes")
+    described = {line.split()[0]: line for line in lines}
+    numbers = [str(number) for number in range(1, int(count) + 1)]
+    vertices = [
+        line if len((line := described.get(number, "")).split()) > 1 else f"{number} {number}" for number in numbers
+    ]
+
+    arcs = [arc for title, lines in sections for arc in _pajek_arcs(title[0], lines)]
+    is_directed = any(title[0].startswith(("*arcs", "*matrix")) and lines for title, lines in sections)
+    if is_directed:  # so an edge is an arc each way
+        edges = (
+            arc for title, lines in sections if title[0].startswith("*edges") for arc in _pajek_arcs(title[0], lines)
+        )
+        arcs += [[target, source, *rest] for source, target, *rest in edges]
+    if unknown := {end for arc in arcs for end in arc[:2]} - set(numbers):
+        raise InputError(f"a tie names vertex {min(unknown)!r}, and the vertices are 1 to {count}")
+    ties = [" ".join(arc) for arc in arcs]
+    network = nx.parse_pajek([f"*vertices {count}", *vertices, "*arcs" if is_directed else "*edges", *ties])
+    if len(network) < len(numbers):
+        raise InputError("two vertices have the same label: give each its own")
+    for place, (_, values) in enumerate(network.nodes(data=True)):
+        values.clear()  # Pajek's attributes are all for drawing
+        if first_kind:
+            values["bipartite"] = int(place >= int(first_kind[0]))
+    return network
+
+
+def _pajek_arcs(title: str, lines: list[str]) -> list[list[str]]:
+    """[source, target] or [source, target, weight] for each tie of a section."""
+    rows = [line.split() for line in lines]
+    if title in ("*arcslist", "*edgeslist"):
+        return [[cells[0], target] for cells in rows for target in cells[1:]]
+    if title == "*matrix":
+        if any(len(cells) != len(rows) for cells in rows):
+            raise InputError("expected a square *Matrix: save a two-mode network as *Edges")
+        ties = ((row, column, cell) for row, cells in enumerate(rows, 1) for column, cell in enumerate(cells, 1))
+        return [[str(row), str(column), cell] for row, column, cell in ties if float(cell)]
+    if title not in ("*arcs", "*edges"):
+        return []
+    for cells in rows:
+        if len(cells) < 2 or (len(cells) > 2 and not cells[2].isalpha() and not re.fullmatch(r"[-+\d.eE]+", cells[2])):
+            raise InputError(f"expected two vertices and a weight, found {' '.join(cells)[:60]!r}")
+    return [cells[:3] for cells in rows]
+
+
+def _parse_json(data: Any) -> Any:
+    """Node-link data, as NetworkX and D3 keep it, or Cytoscape's elements."""
+    import networkx as nx
+
+    if isinstance(data, dict) and "elements" in data:
+        data = _cytoscape_as_node_link(data)
+    key = next((key for key in ("links", "edges") if isinstance(data, dict) and key in data), None)
+    if key is None or "nodes" not in data:
+        raise InputError("expected node-link JSON, with nodes and links, or Cytoscape JSON, with elements")
+    nodes, links = data["nodes"], data[key]
+    if nodes and not all("id" in node for node in nodes):  # D3's links may give places in the list of nodes
+        names = [node.get("name", place) for place, node in enumerate(nodes)]
+        names = names if len(set(names)) == len(names) else list(range(len(nodes)))
+        by_place = {place: name for place, name in enumerate(names) if not isinstance(name, int)}
+        nodes = [node | {"id": name} for node, name in zip(nodes, names, strict=True)]
+        links = [link | {end: by_place.get(link[end], link[end]) for end in ("source", "target")} for link in links]
+    nodes = [_without(node, D3_DRAWING) if "vx" in node else node for node in nodes]
+    whole = {"directed": data.get("directed", True), "multigraph": True, "nodes": nodes, "edges": links}
+    return nx.node_link_graph(whole, edges="edges")
+
+
+def _cytoscape_as_node_link(data: dict[str, Any]) -> dict[str, Any]:
+    """NetworkX's own reader needs keys that only its writer adds. Cytoscape numbers nodes, and shows their names."""
+    elements = data["elements"]
+    if isinstance(elements, dict):
+        elements = [*elements.get("nodes", []), *elements.get("edges", [])]
+    records = [element["data"] for element in elements]
+    links = [record for record in records if "source" in record and "target" in record]
+    nodes = [record for record in records if not ("source" in record and "target" in record)]
+    names = {str(node["id"]): node.get("name") if "SUID" in node else node["id"] for node in nodes}
+    if None in names.values() or len(set(names.values())) < len(names):
+        names = {name: name for name in names}
+    # NetworkX's writer repeats each id as a value.
+    nodes = [_without(node, ("value",)) if str(node.get("value")) == str(node["id"]) else node for node in nodes]
+    return {
+        "directed": data.get("directed", True),
+        "nodes": [_without(node, CYTOSCAPE_KEYS) | {"id": names[str(node["id"])]} for node in nodes],
+        "links": [
+            _without(link, CYTOSCAPE_KEYS) | {end: names.get(str(link[end]), link[end]) for end in ("source", "target")}
+            for link in links
+        ],
+    }
+
+
+def _without(record: dict[str, Any], keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: value for key, value in record.items() if key not in keys}

@@ -1,0 +1,57 @@
+"""Text cells as dates."""
+
+import pandas as pd
+import pyarrow.compute as pc
+
+from wsne_dgl.data.arrow import matches
+from wsne_dgl.errors import InputError
+from wsne_dgl.io.tables.table import Table, is_missing
+
+ISO = "ISO8601"
+ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?"
+DAY = r"\d{1,2}[-/.]\d{1,2}[-/.](\d{4}|\d\d)|\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
+DAY += r"|\d{1,2}[- ]\pL+[- ]\d{2,4}|\pL+ \d{1,2},? \d{4}"
+DATE_LIKE = rf"{ISO_DATE}|({DAY})( \d{{1,2}}:\d\d(:\d\d)?( [AP]M)?)?"
+DAYS = ["%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y"]
+DAYS += ["%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"]
+DAYS += [mark.join((*order, year)) for mark in "/-" for year in ("%Y", "%y") for order in (("%d", "%m"), ("%m", "%d"))]
+FORMATS = [day + time for day in DAYS for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")]
+SAMPLE_CELLS = 100
+
+
+def find_date_format(table: Table, place: int) -> str | None:
+    """The format that reads every filled cell as a date, if there is one. Two that disagree are an error."""
+    text = table.text(place)
+    filled = text.filter(pc.invert(is_missing(text)))
+    if not pc.all(matches(filled[:SAMPLE_CELLS], DATE_LIKE)).as_py():
+        return None
+    cells = pc.unique(filled).to_pandas()
+    formats = [ISO] if pc.all(matches(filled, ISO_DATE)).as_py() else FORMATS
+    formats = [spelling for spelling in formats if _parse(cells[:1], spelling).notna().all()]
+    readings = {spelling: _parse(cells, spelling) for spelling in formats}
+    formats = [spelling for spelling in formats if readings[spelling].notna().all()]
+    if len(formats) > 1 and not readings[formats[0]].equals(readings[formats[1]]):
+        name = table.names[place]
+        raise InputError(
+            f"{table.where(0)}: the dates in {name!r}, such as {cells[0]!r}, could have the day or the month first: "
+            f"say which with --column '{name}=date:{formats[0]}' or --column '{name}=date:{formats[1]}'"
+        )
+    return formats[0] if formats else None
+
+
+def as_dates(table: Table, place: int, spelling: str) -> pd.api.extensions.ExtensionArray:
+    """A column as times in UTC, by a `strptime` format. A filled cell that does not fit it is an error."""
+    text = table.text(place)
+    try:
+        dates = _parse(text.to_pandas(), spelling)
+    except ValueError as error:
+        raise InputError(f"{spelling!r} is not a format for dates, such as %d/%m/%Y") from error
+    wrong = dates.isna().to_numpy() & ~is_missing(text).to_numpy(zero_copy_only=False)
+    if wrong.any():
+        advice = f": give its format, as in --column '{table.names[place]}=date:%d/%m/%Y'"
+        table.refuse(wrong, place, "a date", advice)
+    return dates.array
+
+
+def _parse(cells: pd.Series, spelling: str) -> pd.Series:
+    return pd.to_datetime(cells, format=spelling, utc=True, errors="coerce")

@@ -1,0 +1,142 @@
+"""Which column of a node table holds the ids. An id column beats an index, and both beat row numbers."""
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsne_dgl.data.arrow import as_column, integers_if_possible, is_text, matches
+from wsne_dgl.data.node_ids import find
+from wsne_dgl.errors import InputError
+from wsne_dgl.io.tables.frames import UNNAMED_INDEX
+from wsne_dgl.io.tables.table import ROW_NUMBER_NAMES, Table, list_names, name_words
+
+ID_NAMES = ("id", "node", "nodeid", "vertex", "ids", "vertexid", "nodes")
+SEARCHED_COLUMNS = 20  # ids under an unusual name come early, and a bag of words has thousands of columns
+CHANCE_NODES = 10  # in this few rows, a feature can list the nodes by chance
+
+
+def find_id_column(table: Table, ids: pd.Index, *, is_typed: bool) -> int | None:
+    """The column whose values are nodes of the graph, or None where a DataFrame or Parquet file has only row order.
+
+    Candidates are tried in order of how surely they are ids. Two that are equally sure and disagree are an error.
+    """
+    named = [place for place, key in enumerate(table.keys) if key in ID_NAMES]
+    if best := _most_nodes(table, named, ids):
+        return _only(table, best, ids)
+
+    row_numbers = [place for place in _early_places(table) if is_row_numbers(table, place)]
+    # The first column of a text file holds the ids by convention, as does an index that has been set.
+    usual = table.index if is_typed else 0
+    candidates = [place for place in _early_places(table) if place == usual or _could_be_ids(table, place, ids)]
+    best = _most_nodes(table, candidates, ids)
+    if is_typed and usual is None:
+        best = [place for place in best if _could_replace_row_order(table, place, ids)]
+    if not best:
+        return next(iter(named), usual)
+    best = [place for place in best if place not in row_numbers] or best
+    if usual in best and table.names[usual] != UNNAMED_INDEX:
+        return usual
+    best = [place for place in best if _has_id_name(table, place)] or best
+    first_column = next((place for place in range(table.width) if place not in row_numbers), None)
+    is_bare_feature = best[0] != first_column and not (_has_id_name(table, best[0]) or _holds_words(table, best[0]))
+    if is_bare_feature and best[0] not in (*row_numbers, usual):
+        return _only(table, [*best, *row_numbers], ids, against_order=not row_numbers)
+    return _only(table, best, ids)
+
+
+def find_record_ids(table: Table) -> int | None:
+    """The column that names the records of a table with no graph, or None if they go by their row numbers."""
+    if (place := table.named(ID_NAMES)) is not None:
+        return place
+    if table.index is not None and table.names[table.index] != UNNAMED_INDEX:
+        return table.index
+    row_numbers = [place for place in _early_places(table) if is_row_numbers(table, place)]
+    first = next((place for place in range(table.width) if place not in row_numbers), None)
+    if first is not None and _has_id_name(table, first) and _is_distinct(table, first):
+        return first
+    if table.index is not None or row_numbers:
+        return table.index if table.index is not None else row_numbers[0]
+    if first is None or not _is_distinct(table, first):
+        return None
+    if not table.has_header or table.keys[first] in ROW_NUMBER_NAMES:
+        return first if _holds_words(table, first) or _is_whole(table, first) else None
+    return None
+
+
+def is_row_numbers(table: Table, place: int) -> bool:
+    """Whether the column has the name and the rising values of those that R, pandas and databases add."""
+    has_name = table.keys[place] in ROW_NUMBER_NAMES or table.names[place] in ("X", "...1")
+    if not (has_name and table.has_header and _is_whole(table, place)):
+        return False
+    values = np.asarray(integers_if_possible(as_column(table.columns[place])))
+    if table.names[place] in (UNNAMED_INDEX, "X"):  # which could as well be ids, or a feature
+        return bool(np.array_equal(values, values[0] + np.arange(len(values))) and values[0] in (0, 1))
+    return len(np.unique(values)) == len(values)
+
+
+def _early_places(table: Table) -> list[int]:
+    late = (place for place in range(SEARCHED_COLUMNS, len(table.names)) if _has_id_name(table, place))
+    index = [] if table.index is None else [table.index]
+    return list(dict.fromkeys([*range(min(SEARCHED_COLUMNS, len(table.names))), *late, *index]))
+
+
+def _has_id_name(table: Table, place: int) -> bool:
+    return name_words(table.names[place])[-1:] in (["id"], ["ids"], ["key"])
+
+
+def _is_whole(table: Table, place: int) -> bool:
+    column = table.columns[place]
+    if column.null_count or not len(column):
+        return False
+    return pa.types.is_integer((integers_if_possible(column, from_floats=False) if is_text(column) else column).type)
+
+
+def _holds_words(table: Table, place: int) -> bool:
+    column = table.columns[place]
+    is_words = is_text(column) or pa.types.is_dictionary(column.type)
+    return is_words and not pc.all(matches(table.text(place)[:100], r"[-+\d.,eE]*")).as_py()
+
+
+def _is_distinct(table: Table, place: int) -> bool:
+    column = table.columns[place]
+    if pa.types.is_nested(column.type) or column.null_count:
+        return False
+    # The first rows rule out most columns at no cost.
+    return all(len(pc.unique(part)) == len(part) for part in (column[:1000], column))
+
+
+def _could_be_ids(table: Table, place: int, ids: pd.Index) -> bool:
+    if not _is_distinct(table, place):
+        return False
+    if _has_id_name(table, place) or _holds_words(table, place) or is_row_numbers(table, place):
+        return True
+    is_beyond_chance = len(table) > CHANCE_NODES or (place == 0 and (find(ids, np.arange(len(table))) < 0).any())
+    return bool(is_beyond_chance) and _is_whole(table, place)
+
+
+def _could_replace_row_order(table: Table, place: int, ids: pd.Index) -> bool:
+    """A column of numbers under an unusual name must name every node, or else name nothing but nodes."""
+    found = find(ids, table.columns[place]) >= 0
+    return _has_id_name(table, place) or _holds_words(table, place) or found.sum() == min(len(ids), len(found))
+
+
+def _most_nodes(table: Table, places: list[int], ids: pd.Index) -> list[int]:
+    """Those of the columns that name the most nodes, if any names one."""
+    counts = [int((find(ids, pc.unique(as_column(table.columns[place]))) >= 0).sum()) for place in places]
+    return [place for place, count in zip(places, counts, strict=True) if count == max(counts) > 0]
+
+
+def _only(table: Table, places: list[int], ids: pd.Index, *, against_order: bool = False) -> int:
+    """The first of these columns, provided that the others, and the order of the rows, give each row the same node."""
+    readings = [find(ids, table.columns[place]) for place in places] if len(places) > 1 or against_order else []
+    if against_order:
+        readings.append(find(ids, np.arange(len(table))))
+    if any(not np.array_equal(readings[0], reading) for reading in readings[1:]):
+        names = list_names([table.names[place] for place in places]) + (
+            ", or the row numbers," if against_order else ""
+        )
+        raise InputError(
+            f"{table.source}: {names} could each be the node ids: name them with --id-column, or call that column id"
+        )
+    return places[0]
