@@ -121,8 +121,6 @@ class Sitting:
 
     def set_grain(self, grain: str) -> None:
         """Start from coarser or finer clusters."""
-        if grain not in self.interview.grains_:
-            raise InputError(f"the grain must be one of {', '.join(self.interview.grains_)}, found {grain!r}")
         self.interview.set_grain(grain)
         self._reclustered, self.undone = True, None
 
