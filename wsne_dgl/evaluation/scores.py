@@ -38,8 +38,17 @@ def _most_matched(table: sp.coo_array) -> float:
     """The most nodes that a one-to-one matching of rows and columns covers. The table may be too large to be dense."""
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
+    # A cell that outweighs the rest of its row and column is in a best matching. The search is slow for many rows.
+    rest = table.sum(axis=1)[table.row] + table.sum(axis=0)[table.col] - 2 * table.data
+    is_sure = table.data > rest
+    is_open = ~np.isin(table.row, table.row[is_sure]) & ~np.isin(table.col, table.col[is_sure])
+    sure = float(table.data[is_sure].sum())
+    if not is_open.any():
+        return sure
+    rows, columns = (np.unique(ends[is_open], return_inverse=True)[1] for ends in (table.row, table.col))
+
     # Each row also gets a column of its own, worth nothing, so that all can be matched. Weights may not be 0.
-    n_rows = table.shape[0]
-    shifted = sp.coo_array((table.data + 1, (table.row, table.col)), shape=table.shape)
+    n_rows = rows.max() + 1
+    shifted = sp.coo_array((table.data[is_open] + 1, (rows.astype(np.int32), columns.astype(np.int32))))
     weights = sp.hstack([shifted, sp.eye_array(n_rows)], format="csr")
-    return float(weights[min_weight_full_bipartite_matching(weights, maximize=True)].sum() - n_rows)
+    return sure + float(weights[min_weight_full_bipartite_matching(weights, maximize=True)].sum() - n_rows)
