@@ -5,21 +5,21 @@ A walk that came from t to v goes on to x with probability ∝ weight(v, x) × b
 """
 
 from collections.abc import Iterator
-from numbers import Real
 
 import numpy as np
 from numpy.random import Generator
 
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
-from wsne_dgl.utils.checks import check_count
+from wsne_dgl.utils.checks import check_count, check_number
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.jit import kernel
 from wsne_dgl.utils.seeds import derive_seed
 from wsne_dgl.utils.threads import parallel_map
 
 PAD = -1
-WALKS_PER_TASK = 512
+WALKS_PER_TASK = 512  # fixed, so that the walks do not depend on the thread count
+MAX_BIAS = 1e100  # weight × bias stays within float64
 
 
 class WalkSampler:
@@ -27,26 +27,62 @@ class WalkSampler:
 
     The walks depend on the seed alone, not on the thread count.
 
-    Example:
-        >>> path = Graph.from_edges(np.array([0, 1]), np.array([1, 2]), range(3), directed=True)
-        >>> WalkSampler(path, length=4).sample(np.array([0, 2]), seed=0).tolist()
-        [[0, 1, 2, -1], [2, -1, -1, -1]]
+    Parameters
+    ----------
+    graph : Graph
+        The graph to walk on.
+    length : int
+        Nodes in a walk, at least 2.
+    p : float, default=1.0
+        A walk goes back to the node it came from with a bias of 1/p.
+    q : float, default=1.0
+        It goes to a node that is not a neighbour of that one with a bias of 1/q.
 
-    Reference:
-        Grover and Leskovec, "node2vec: Scalable Feature Learning for Networks", KDD 2016.
+    Attributes
+    ----------
+    starts : ndarray of shape (s,)
+        The positions of the nodes that have a way out.
+
+    References
+    ----------
+    Grover and Leskovec, "node2vec: Scalable Feature Learning for Networks", KDD 2016.
+
+    Examples
+    --------
+    >>> path = Graph.from_edges(np.array([0, 1]), np.array([1, 2]), range(3), directed=True)
+    >>> WalkSampler(path, length=4).starts.tolist()
+    [0, 1]
     """
 
     def __init__(self, graph: Graph, length: int, p: float = 1.0, q: float = 1.0) -> None:
         check_count("walk_length", length, least=2)
-        for name, value in (("p", p), ("q", q)):
-            if not isinstance(value, Real) or not 1e-100 <= float(value) <= 1e100:  # weight × bias stays in range
-                raise InputError(f"{name} must be a positive number from 1e-100 to 1e100, found {value!r}")
+        check_number("p", p, at_least=1 / MAX_BIAS, below=2 * MAX_BIAS)
+        check_number("q", q, at_least=1 / MAX_BIAS, below=2 * MAX_BIAS)
         self.graph, self.length, self.p, self.q = graph, length, float(p), float(q)
-        self.starts = np.flatnonzero(np.diff(graph.indptr))  # the nodes that have a way out
+        self.starts = np.flatnonzero(np.diff(graph.indptr))
         self._cumulative = np.empty(0) if graph.weights is None else _accumulate_rows(graph.indptr, graph.weights)
 
     def sample(self, starts: np.ndarray, seed: int) -> np.ndarray:
-        """(len(starts), length) node positions: one walk from each start."""
+        """One walk from each start.
+
+        Parameters
+        ----------
+        starts : ndarray of shape (m,), int
+            Node positions.
+        seed : int
+            The same seed gives the same walks.
+
+        Returns
+        -------
+        ndarray of shape (m, length)
+            Node positions, and -1 after a dead end.
+
+        Examples
+        --------
+        >>> path = Graph.from_edges(np.array([0, 1]), np.array([1, 2]), range(3), directed=True)
+        >>> WalkSampler(path, length=4).sample(np.array([0, 2]), seed=0).tolist()
+        [[0, 1, 2, -1], [2, -1, -1, -1]]
+        """
         graph = self.graph
         if len(starts) and not 0 <= starts.min() <= starts.max() < graph.n_nodes:
             raise InputError(f"walks must start at node positions from 0 to {graph.n_nodes - 1}")
@@ -54,16 +90,39 @@ class WalkSampler:
         walks[:, 0] = starts
 
         def extend(first: int) -> None:
-            part, rng = walks[first : first + WALKS_PER_TASK], np.random.default_rng([seed, first])
+            part = walks[first : first + WALKS_PER_TASK]
+            rng = np.random.default_rng([seed, first])
             _extend_walks(graph.indptr, graph.indices, self._cumulative, 1 / self.p, 1 / self.q, part, rng)
 
         parallel_map(extend, range(0, len(starts), WALKS_PER_TASK))
         return walks
 
     def stream(self, walks_per_node: int, seed: int) -> Iterator[np.ndarray]:
-        """Blocks of a few million steps. Each round walks from all of `starts`, in a new order."""
-        rng, n_blocks = np.random.default_rng(seed), len(row_chunks(len(self.starts), self.length))
-        for round_number in range(walks_per_node if n_blocks else 0):
+        """Walk from all of `starts` several times, each in a new order, without holding all the walks.
+
+        Parameters
+        ----------
+        walks_per_node : int
+            The number of rounds.
+        seed : int
+            The same seed gives the same walks.
+
+        Yields
+        ------
+        ndarray of shape (walks, length)
+            A block of at most about a million steps, as from `sample`.
+
+        Examples
+        --------
+        >>> path = Graph.from_edges(np.array([0, 1]), np.array([1, 2]), range(3))
+        >>> [block.shape for block in WalkSampler(path, length=5).stream(walks_per_node=2, seed=0)]
+        [(3, 5), (3, 5)]
+        """
+        if len(self.starts) == 0:
+            return
+        rng = np.random.default_rng(seed)
+        n_blocks = len(row_chunks(len(self.starts), self.length))
+        for round_number in range(walks_per_node):
             for block, starts in enumerate(np.array_split(rng.permutation(self.starts), n_blocks)):
                 yield self.sample(starts, derive_seed(seed, round_number, block))
 

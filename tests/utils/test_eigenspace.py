@@ -11,7 +11,7 @@ from wsne_dgl.utils.linear import unit_rows
 
 
 @pytest.mark.parametrize("regularization", [0, 1])
-@pytest.mark.parametrize(("n_nodes", "count"), [(400, 10), (400, MANY_VECTORS), (100, MANY_VECTORS)])
+@pytest.mark.parametrize(("n_nodes", "count"), [(400, 10), (400, MANY_VECTORS), (178, MANY_VECTORS)])
 def test_each_solver_finds_the_largest_eigenvalues_in_order_with_their_repeats(n_nodes, count, regularization):
     triangle = 1 - np.eye(3)
     connected = planted_graph(n_nodes, n_classes=8)[0].adjacency()

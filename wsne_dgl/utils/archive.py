@@ -15,6 +15,7 @@ from wsne_dgl.utils.files import reading
 
 
 def write_archive(path: Path, value: dict[str, Any]) -> None:
+    """The arrays become members of the file, and the rest one JSON tree that names them."""
     arrays: dict[str, Any] = {}
 
     def set_aside(item: Any) -> Any:
@@ -32,6 +33,7 @@ def write_archive(path: Path, value: dict[str, Any]) -> None:
 
 
 def read_archive(path: Path) -> dict[str, Any]:
+    """What `write_archive` was given, with dicts for its dataclasses and lists for its tuples."""
     with reading(path, "an archive of arrays"), zipfile.ZipFile(path) as archive:
 
         def read_array(name: str) -> np.ndarray:

@@ -1,6 +1,6 @@
 """Row ranges that keep the temporary arrays of a pass over a large matrix small."""
 
-CHUNK_VALUES = 1 << 20
+CHUNK_VALUES = 1 << 20  # 4 MiB of float32: within the cache, yet enough to hide the cost of a call
 
 
 def row_chunks(n_rows: int, width: int = 1) -> list[slice]:

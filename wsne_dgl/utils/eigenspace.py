@@ -47,11 +47,17 @@ def orthonormalizer(gram: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def leading_eigenvectors(adjacency: sp.csr_array, count: int, *, regularization: float, seed: int) -> np.ndarray:
     """(n, count) float32 eigenvectors of D^-½ A D^-½ under `regularized_degrees`, largest eigenvalue first."""
-    n_nodes, degrees = adjacency.shape[0], adjacency.sum(axis=1)
+    degrees = adjacency.sum(axis=1)
+    vectors = _solve(adjacency, degrees, count, regularization, seed)
+    vectors[degrees == 0] = 0  # a solver leaves rounding noise there
+    return vectors
+
+
+def _solve(adjacency: sp.csr_array, degrees: np.ndarray, count: int, regularization: float, seed: int) -> np.ndarray:
     scale = np.maximum(regularized_degrees(degrees, regularization), 1e-30) ** -0.5
     entries = adjacency.data * np.repeat(scale, np.diff(adjacency.indptr)) * scale[adjacency.indices]
     operator = sp.csr_array((entries.astype(np.float32), adjacency.indices, adjacency.indptr), shape=adjacency.shape)
-    tolerance = LARGE_TOLERANCE if n_nodes > LARGE_GRAPH else TOLERANCE
+    tolerance = LARGE_TOLERANCE if len(degrees) > LARGE_GRAPH else TOLERANCE
     # Lanczos can miss copies of a repeated eigenvalue, so those of eigenvalue 1 are written down and set aside.
     known = _component_vectors(adjacency, degrees, count if regularization == 0 else 0)
     if known.shape[0] == count:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-SHORT_ROW = 64
+SHORT_ROW = 64  # NumPy reduces along shorter rows slowly
 
 
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     """Each row at length 1. A row of zeros stays."""
-    return rows / np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-20)[:, None]
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return rows / np.maximum(lengths, 1e-20)[:, None]
 
 
 def principal_components(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

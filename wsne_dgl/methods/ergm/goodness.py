@@ -16,7 +16,7 @@ from wsne_dgl.methods.ergm.kernels import Network, graph_statistics, shared_part
 from wsne_dgl.methods.ergm.terms import Model
 from wsne_dgl.utils.chunks import row_chunks
 
-MAX_SOURCES = 256  # of the searches that count distances
+MAX_SOURCES = 256  # of the searches that count distances: one from every node would cost n²
 
 
 def compare(
@@ -24,10 +24,10 @@ def compare(
 ) -> pd.DataFrame:
     """One row for each statistic and value, with the observed count beside the simulated ones."""
     sources = rng.permutation(observed.n_nodes)[:MAX_SOURCES]
-    profiles = [
-        {"model": pd.Series(graph_statistics(model, edge_list(graph), graph.directed), names)} | _tally(graph, sources)
-        for graph in chain([observed], simulated)
-    ]
+    profiles = []
+    for graph in chain([observed], simulated):
+        statistics = graph_statistics(model, edge_list(graph), graph.directed)
+        profiles.append({"model": pd.Series(statistics, names)} | _tally(graph, sources))
     parts = {
         name: pd.concat([profile[name] for profile in profiles], axis=1, ignore_index=True, sort=name != "model")
         for name in profiles[0]
@@ -36,7 +36,9 @@ def compare(
     table = pd.concat(labelled, names=["statistic", "value"]).fillna(0)
     truth, draws = table.to_numpy()[:, :1], table.to_numpy()[:, 1:]
     tied = np.isclose(draws, truth, rtol=1e-9)
-    tail = np.minimum(((draws < truth) | tied).mean(axis=1), ((draws > truth) | tied).mean(axis=1))
+    at_most = ((draws < truth) | tied).mean(axis=1)
+    at_least = ((draws > truth) | tied).mean(axis=1)
+    tail = np.minimum(at_most, at_least)
     low, high = np.quantile(draws, [0.025, 0.975], axis=1)
     columns = {"observed": truth[:, 0], "mean": draws.mean(axis=1), "low": low, "high": high}
     return pd.DataFrame({**columns, "p_value": np.minimum(1, 2 * tail)}, table.index)

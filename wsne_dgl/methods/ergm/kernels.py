@@ -38,7 +38,7 @@ class Network(NamedTuple):
     @classmethod
     def with_room_for(cls, edges: np.ndarray, n_nodes: int, directed: bool) -> Self:
         """An empty network that can hold `edges`, (m, 2), twice over."""
-        inward = n_nodes * directed
+        inward = n_nodes if directed else 0
         degrees = np.bincount((edges + np.array([0, inward])).ravel(), minlength=n_nodes + inward)
         starts = np.concatenate([[0], np.cumsum(2 * degrees + 16)])
         neighbors, slots = np.empty((2, starts[-1]), np.int32)

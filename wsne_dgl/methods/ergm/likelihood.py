@@ -14,8 +14,11 @@ from wsne_dgl.methods.ergm.mcmc import BURN_IN, CHAINS, DRAWS, Runaway, Sample, 
 from wsne_dgl.methods.ergm.pseudo_likelihood import Estimate
 from wsne_dgl.methods.ergm.terms import Model
 
-MAX_ROUNDS = 100
-MAX_SETBACKS = 6
+MAX_ROUNDS = 100  # the budget of proposals nearly always ends a fit first
+MAX_SETBACKS = 6  # each cuts the trust region to a third, so by then no step is left to try
+START_RADIUS = 2.0  # in standard deviations of the statistics: about as far as one sample can see
+MAX_LENGTHENING = 6  # of the chains in one round, since a short chain misjudges its own autocorrelation
+PATH_STOPS = 8  # an even number, for Simpson's rule
 MIN_EFFECTIVE_SIZE = 150  # accepted once the budget is spent: the standard errors own up to the rest
 ADVICE = "gwesp with a small decay is more stable than triangle or kstar"
 
@@ -45,26 +48,30 @@ def maximize_likelihood(
             return None
         return None if sample.whitening is None else sample
 
-    current = min(filter(None, map(attempt, starts)), key=lambda sample: sample.distance, default=None)
-    if current is None:
+    usable = [sample for sample in map(attempt, starts) if sample is not None]
+    if not usable:
         raise TrainingError(f"the model is degenerate: from every start, its graphs fill up or freeze; {ADVICE}")
 
-    radius, setbacks, budget = 2.0, 0, max_proposals // (CHAINS * (BURN_IN + DRAWS))
+    current = min(usable, key=lambda sample: sample.distance)
+    radius, setbacks = START_RADIUS, 0
+    budget = max_proposals // (CHAINS * (BURN_IN + DRAWS))  # in units of the interval between draws
     for _ in tqdm(range(MAX_ROUNDS), bar_format="MCMC round {n}, {elapsed}", leave=False, disable=None, delay=3):
         if _has_converged(current, effective_size) or budget <= 0 or setbacks > MAX_SETBACKS:
             break
         if current.distance < 1 + 2 * _noise(current) and current.effective_size < effective_size:
-            wanted = current.interval * min(6, 1.5 * effective_size / current.effective_size)
+            wanted = current.interval * min(MAX_LENGTHENING, 1.5 * effective_size / current.effective_size)
             interval = max(interval, min(int(wanted), budget))
         budget -= interval
         step = _newton_step(current) * min(1, radius / current.distance)
         proposed = attempt(current.coef + step)
         # The mean of the slopes at its two ends estimates what the step gained.
         if proposed and step @ (current.gradient + proposed.gradient) / 2 > -0.5:
-            radius *= 2 if current.distance > radius else 1
+            if current.distance > radius:
+                radius *= 2
             current = proposed
         else:
-            radius, setbacks = min(radius, current.distance) / 3, setbacks + 1
+            radius = min(radius, current.distance) / 3
+            setbacks += 1
 
     if _has_converged(current, min(effective_size, MIN_EFFECTIVE_SIZE)):
         _check_spread(current, names)
@@ -128,7 +135,7 @@ def conclude(graph: Graph, model: Model, sample: Sample, baseline: Estimate, rng
     path = coef - baseline.coef
     interval = max(32, sample.interval // 8)
     try:
-        stops = np.linspace(baseline.coef, coef, 8, endpoint=False)
+        stops = np.linspace(baseline.coef, coef, PATH_STOPS, endpoint=False)
         slopes = [draw_sample(graph, model, stop, interval, rng).gradient @ path for stop in stops]
         gain = simpson([*slopes, 0], dx=1 / len(stops))  # the slope at the maximum is 0
     except Runaway:

@@ -15,9 +15,13 @@ from wsne_dgl.methods.ergm.terms import Model
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.threads import parallel_map
 
+MAX_NEWTON_STEPS = 200  # a finite estimate takes about ten
+
 
 @dataclass(frozen=True)
 class Estimate:
+    """Fitted coefficients, and how sure they are."""
+
     coef: np.ndarray  # (p,)
     covariance: np.ndarray  # (p, p), with the error that sampling adds
     log_likelihood: float
@@ -83,7 +87,7 @@ def _sampled_pairs(
     for rows in row_chunks(len(census), width):
         yield census[rows], np.ones(len(census[rows]))
 
-    network, adjacency = Network.of(edges, n, False), linked.adjacency()
+    network, adjacency = Network.of(edges, n, directed=False), linked.adjacency()
     degrees = np.diff(linked.indptr).astype(np.int64)
     paths = (degrees**2).sum()
     for rows in row_chunks(count, 2 * width):
@@ -112,12 +116,13 @@ def maximize_pseudo_likelihood(design: Design, names: list[str], free: np.ndarra
     step that makes no pair less likely can be repeated for ever.
     """
     columns = np.arange(len(names)) if free is None else np.flatnonzero(free)
-    names, largest = [names[i] for i in columns], np.abs(design.signed).max(axis=0)
+    names = [names[i] for i in columns]
+    largest = np.abs(design.signed).max(axis=0)
     basis = np.diag(1 / np.where(largest > 0, largest, 1))[:, columns]
     rows, weights = design.signed @ basis, design.weights
     _check_identified(rows, names)
     coef, margins = np.zeros(basis.shape[1]), np.zeros(len(rows))
-    for _ in range(200):
+    for _ in range(MAX_NEWTON_STEPS):
         misses = expit(-margins)
         inverse = np.linalg.pinv((rows.T * (weights * misses * (1 - misses))) @ rows, rcond=0, hermitian=True)
         step = inverse @ ((weights * misses) @ rows)

@@ -48,6 +48,8 @@ class Model(NamedTuple):
 
 @dataclass(frozen=True)
 class Statistic:
+    """One column of a `Model`."""
+
     name: str
     kind: Kind
     parameter: float = 0.0
@@ -95,7 +97,7 @@ def triangle(graph: Graph) -> list[Statistic]:
 def kstar(graph: Graph, k: Value) -> list[Statistic]:
     if graph.directed:
         raise InputError("the term kstar needs an undirected graph")
-    sizes = [_number(size, "the size of a kstar", 1, 20) for size in as_list(k)]
+    sizes = [_number(size, "the size of a kstar", low=1, high=20) for size in as_list(k)]
     if not all(size.is_integer() for size in sizes):
         raise InputError(f"the size of a kstar must be a whole number, found {k!r}")
     return [Statistic(f"kstar{size:g}", Kind.STAR, size) for size in sizes]
@@ -104,8 +106,9 @@ def kstar(graph: Graph, k: Value) -> list[Statistic]:
 def gwesp(graph: Graph, decay: Value, fixed: Value = True) -> list[Statistic]:
     if not _flag(fixed, "fixed"):
         raise InputError("the decay of gwesp cannot be estimated: write gwesp(0.25, fixed=TRUE)")
-    decay = _number(decay, "the decay of gwesp", 0, 20)
-    return [Statistic(f"gwesp{'.OTP' * graph.directed}.fixed.{decay:g}", Kind.GWESP, -math.expm1(-decay))]
+    decay = _number(decay, "the decay of gwesp", low=0, high=20)
+    term = "gwesp.OTP" if graph.directed else "gwesp"  # outgoing two-paths
+    return [Statistic(f"{term}.fixed.{decay:g}", Kind.GWESP, -math.expm1(-decay))]
 
 
 def nodecov(graph: Graph, attr: Value) -> list[Statistic]:
@@ -113,7 +116,7 @@ def nodecov(graph: Graph, attr: Value) -> list[Statistic]:
 
 
 def absdiff(graph: Graph, attr: Value, pow: Value = 1.0) -> list[Statistic]:
-    power = _number(pow, "the power of absdiff", 0.1, 10)
+    power = _number(pow, "the power of absdiff", low=0.1, high=10)
     name = f"absdiff.{attr}" if power == 1 else f"absdiff{power:g}.{attr}"
     return [Statistic(name, Kind.DIFFERENCE, power, _numeric_column(graph, attr))]
 
@@ -161,7 +164,7 @@ def _column(graph: Graph, name: Value) -> pd.Series:
     else:
         raise InputError(f"the formula reads the node column {name!r}, but the graph has no node features")
     if not isinstance(name, str) or name not in names:
-        raise InputError(f"the nodes have no column {name!r}: the columns are {str(names[:20])[1:-1]}")
+        raise InputError(f"the nodes have no column {name!r}: the columns are {', '.join(map(repr, names[:20]))}")
     place = names.index(name)
     if graph.node_table is not None:
         column = graph.node_table.iloc[:, place]

@@ -6,8 +6,9 @@ and against negatives that they share, so three matrix products in cache do all 
 A step has two halves. First the threads share out the tiles, and compute gradients while the vectors stand still.
 Then they share out the vectors, and each sums the gradients of its own in a fixed order. Nothing races.
 
-Reference:
-    Mikolov et al., "Distributed Representations of Words and Phrases and their Compositionality", NIPS 2013.
+References
+----------
+Mikolov et al., "Distributed Representations of Words and Phrases and their Compositionality", NIPS 2013.
 """
 
 from collections.abc import Callable, Iterable
@@ -19,9 +20,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from wsne_dgl.utils.jit import kernel
 from wsne_dgl.utils.threads import single_threaded_pool, thread_count, thread_limit
 
-TILE = 24  # centres, and as many negatives
+TILE = 24  # centres, and as many negatives: a tile's vectors then fit in the first-level cache
 MIN_STEPS = 700  # steps shrink on a small corpus, so that it still gets this many
-MAX_TILES_PER_STEP = 512
+MAX_TILES_PER_STEP = 512  # bounds the memory of a step's gradients
 MIN_TILES_PER_LANE = 32  # with fewer, waking a thread costs more than it saves
 
 _kernel = kernel(fastmath=True, error_model="numpy")
@@ -41,8 +42,7 @@ def train_skip_gram(
 ) -> np.ndarray:
     """One pass over `n_walks` walks, which come in blocks of (walks, length) node positions padded with -1.
 
-    Returns:
-        (n_nodes, dim) float32: the sum of each node's centre and context vectors, or zeros if it is in no walk.
+    Gives (n_nodes, dim) float32: the sum of each node's centre and context vectors, or zeros if it is in no walk.
     """
     rng = np.random.default_rng(seed)
     vectors = np.zeros((2 * n_nodes, dim), np.float32)
@@ -50,9 +50,11 @@ def train_skip_gram(
     rng.random(dtype=np.float32, out=centres)
     centres -= 0.5
     centres *= 0.5 / dim**0.5
-    squares, first_slot = np.zeros(len(vectors), np.float32), np.full(len(vectors), -1, np.int32)
+    squares = np.zeros(len(vectors), np.float32)  # Adagrad's sums
+    first_slot = np.full(len(vectors), -1, np.int32)
     gradients = np.empty((MAX_TILES_PER_STEP, 3 * TILE + 2 * window, dim), np.float32)
-    loss_weights = _closeness(window), float(negatives), np.float32(weight_decay * (window + 1))  # pairs per centre
+    pairs_per_centre = window + 1
+    loss_weights = _closeness(window), float(negatives), np.float32(weight_decay * pairs_per_centre)
     threads = thread_count()
 
     # One pool for all the steps, which are too short to start threads for. Each lane calls BLAS on its own.
@@ -62,7 +64,8 @@ def train_skip_gram(
             # Every visit serves as a negative exactly once. Independent draws add far more noise, because chance then
             # sets the balance between a node's positive and negative pairs.
             shuffled = rng.permutation(nodes[:, window:-window].ravel()).reshape(-1, TILE)
-            step_tiles = int(np.clip(len(nodes) * n_walks / len(walks) / MIN_STEPS, 1, MAX_TILES_PER_STEP))
+            corpus_tiles = len(nodes) * n_walks / len(walks)
+            step_tiles = int(np.clip(corpus_tiles / MIN_STEPS, 1, MAX_TILES_PER_STEP))
             lanes = max(1, min(threads, step_tiles // MIN_TILES_PER_LANE))
             for first in range(0, len(nodes), step_tiles):
                 step = slice(first, first + step_tiles)
@@ -74,10 +77,10 @@ def train_skip_gram(
     return centres + contexts
 
 
-def _run(pool: ThreadPoolExecutor, lanes: int, kernel: Callable[..., None], *arguments: object) -> None:
+def _run(pool: ThreadPoolExecutor, lanes: int, work: Callable[..., None], *arguments: object) -> None:
     """Run all the lanes of a kernel to their end, the first of them on this thread."""
-    others = [pool.submit(kernel, lane, lanes, *arguments) for lane in range(1, lanes)]
-    kernel(0, lanes, *arguments)
+    others = [pool.submit(work, lane, lanes, *arguments) for lane in range(1, lanes)]
+    work(0, lanes, *arguments)
     for other in others:
         other.result()
 
@@ -93,9 +96,11 @@ def _cut_into_tiles(walks: np.ndarray, window: int) -> tuple[np.ndarray, np.ndar
     visited = walks >= 0
     nodes = walks[visited]
     walk_of = np.repeat(np.arange(len(walks), dtype=np.int32), visited.sum(axis=1))
-    margins = window, window + -len(nodes) % TILE
+    to_whole_tiles = -len(nodes) % TILE
+    margins = window, window + to_whole_tiles
     fillers = -1 - np.arange(sum(margins), dtype=np.int32)  # each is a walk of its own, so it is in no pair
-    nodes, walk_of = np.pad(nodes, margins, mode="edge"), np.concatenate([fillers[:window], walk_of, fillers[window:]])
+    nodes = np.pad(nodes, margins, mode="edge")
+    walk_of = np.concatenate([fillers[:window], walk_of, fillers[window:]])
     span = TILE + 2 * window
     return sliding_window_view(nodes, span)[::TILE], sliding_window_view(walk_of, span)[::TILE]
 

@@ -1,7 +1,6 @@
 """RolX: what part a node plays in its graph, such as hub, bridge or clique member, wherever in the graph it is."""
 
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, get_args
 
 import numpy as np
@@ -15,10 +14,11 @@ from wsne_dgl.io.graphs.convert import as_graph
 from wsne_dgl.methods.base import GraphEmbedder
 from wsne_dgl.methods.rolx.role_features import RoleFeatures, feature_name
 from wsne_dgl.methods.rolx.roles import RoleMethod, RoleModel, explain_roles
-from wsne_dgl.utils.checks import check_count
+from wsne_dgl.utils.checks import check_count, check_number
+from wsne_dgl.utils.linear import principal_components
 from wsne_dgl.utils.seeds import derive_seed
 
-SAMPLE_SIZE = 20_000  # nodes on which features are pruned and roles are fitted
+SAMPLE_SIZE = 20_000  # nodes on which features are pruned and roles are fitted: a few roles need no more
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -27,30 +27,50 @@ class RolX(GraphEmbedder):
 
     Node features are not used. `transform` and `predict_roles` apply a fit to any other graph.
 
-    Args:
-        dim: columns of the embedding, which then holds the features' principal components, and zeros past the last
-            of them. None keeps the features themselves.
-        n_roles: None adds roles for as long as each explains another 2% of the features' variance.
-        method: "nmf" lets a node mix roles; "kmeans" gives it one.
-        depth: how many times a measure may be summed or averaged over neighbours.
-        tolerance: a feature is pruned unless this share of its variance is new.
-        directed: whether to tell in-neighbours from out-neighbours.
+    Parameters
+    ----------
+    dim : int, default=None
+        Columns of the embedding, which then holds the features' principal components, and zeros past the last of
+        them. None keeps the features themselves.
+    n_roles : int, default=None
+        None adds roles for as long as each explains another 2% of the features' variance.
+    method : {"nmf", "kmeans"}, default="nmf"
+        "nmf" lets a node mix roles, and "kmeans" gives it one.
+    depth : int, default=3
+        How many times a measure may be summed or averaged over neighbours.
+    tolerance : float, default=0.01
+        A feature is pruned unless this share of its variance is new.
+    directed : bool, default=False
+        Whether to tell in-neighbours from out-neighbours.
+    n_clusters : int, default=None
+        If given, also cluster the embedding by COP-k-means.
+    random_state : int, default=None
+        The seed. None draws a new one.
 
-    Attributes:
-        embedding_: (n, dim) float32, one row for each of `node_ids_`.
-        feature_names_: the features kept, such as "mean(degree)".
-        memberships_: (n, n_roles_) rows that sum to 1.
-        roles_: (n,) each node's main role.
-        role_table_: a DataFrame that explains each role.
+    Attributes
+    ----------
+    embedding_ : ndarray of shape (n, dim), float32
+        One row for each of `node_ids_`.
+    labels_ : ndarray of shape (n,)
+        The clusters, if `n_clusters` is given.
+    feature_names_ : list of str
+        The features kept, such as "mean(degree)".
+    memberships_ : ndarray of shape (n, n_roles_)
+        Rows that sum to 1.
+    roles_ : ndarray of shape (n,)
+        Each node's main role.
+    role_table_ : DataFrame
+        A row that explains each role.
 
-    Example:
-        >>> import networkx as nx
-        >>> model = RolX(random_state=0).fit(nx.star_graph(5))
-        >>> sorted(model.role_table_["nodes"])
-        [1, 5]
+    References
+    ----------
+    Henderson et al., "RolX: Structural Role Extraction & Mining in Large Graphs", KDD 2012.
 
-    Reference:
-        Henderson et al., "RolX: Structural Role Extraction & Mining in Large Graphs", KDD 2012.
+    Examples
+    --------
+    >>> import networkx as nx
+    >>> sorted(RolX(random_state=0).fit(nx.star_graph(5)).role_table_["nodes"])
+    [1, 5]
     """
 
     dim: int | None = None
@@ -63,11 +83,46 @@ class RolX(GraphEmbedder):
     random_state: int | None = None
 
     def transform(self, graph: Any) -> np.ndarray:
-        """(nodes of `graph`, dim): its nodes in the space of `embedding_`."""
+        """Place the nodes of another graph in the space of `embedding_`.
+
+        Parameters
+        ----------
+        graph : Graph, path, sparse matrix, DataFrame, or a NetworkX, DGL or PyG graph
+            Any graph. It need share no node with the fitted one.
+
+        Returns
+        -------
+        ndarray of shape (nodes of `graph`, dim), float32
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> RolX(dim=3, random_state=0).fit(nx.karate_club_graph()).transform(nx.star_graph(5)).shape
+        (6, 3)
+        """
         return self._project(self._features_of(graph))
 
     def predict_roles(self, graph: Any) -> np.ndarray:
-        """(nodes of `graph`, n_roles_): its nodes' memberships of the fitted roles."""
+        """Give the nodes of another graph their memberships of the fitted roles.
+
+        Parameters
+        ----------
+        graph : Graph, path, sparse matrix, DataFrame, or a NetworkX, DGL or PyG graph
+            Any graph. It need share no node with the fitted one.
+
+        Returns
+        -------
+        ndarray of shape (nodes of `graph`, n_roles_), float32
+            Rows that sum to 1.
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> model = RolX(random_state=0).fit(nx.star_graph(5))
+        >>> roles = model.predict_roles(nx.star_graph(4)).argmax(axis=1)
+        >>> (roles == model.roles_[0]).tolist()
+        [True, False, False, False, False]
+        """
         features = self._features_of(graph)
         return self.role_model_.memberships(features)
 
@@ -83,7 +138,8 @@ class RolX(GraphEmbedder):
 
         self.role_model_ = RoleModel.fit(features[sample], self.method, self.n_roles, derive_seed(seed))
         self.memberships_ = self.role_model_.memberships(features)
-        self.roles_, self.n_roles_ = self.memberships_.argmax(axis=1), self.memberships_.shape[1]
+        self.roles_ = self.memberships_.argmax(axis=1)
+        self.n_roles_ = self.memberships_.shape[1]
         kept_measures = [recipe[0] for recipe in self.recipes_ if len(recipe) == 1]
         self.role_table_ = explain_roles(self.memberships_, structure.measures, kept_measures)
 
@@ -105,8 +161,7 @@ class RolX(GraphEmbedder):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
         check_count("depth", self.depth, least=0)
-        if not isinstance(self.tolerance, Real) or not 0 <= float(self.tolerance) < 1:
-            raise InputError(f"tolerance must be at least 0 and below 1, found {self.tolerance!r}")
+        check_number("tolerance", self.tolerance, at_least=0, below=1)
         if self.method not in get_args(RoleMethod):
             raise InputError(f"method must be 'nmf' or 'kmeans', found {self.method!r}")
 
@@ -120,5 +175,5 @@ def _sample_nodes(measures: pd.DataFrame, seed: int) -> np.ndarray:
 
 def _principal_axes(centred: np.ndarray, dim: int) -> np.ndarray:
     """(features, dim), with zero columns past the number of features."""
-    axes = np.linalg.eigh(centred.T @ centred).eigenvectors[:, ::-1][:, :dim]
+    axes = principal_components(centred, dim)[0].T
     return np.pad(axes, ((0, 0), (0, dim - axes.shape[1])))

@@ -1,7 +1,8 @@
 """Features that describe a node's place in a graph and not its identity, so that they carry over to other graphs.
 
-Reference:
-    Henderson et al., "It's Who You Know: Graph Mining Using Recursive Structural Features", KDD 2011.
+References
+----------
+Henderson et al., "It's Who You Know: Graph Mining Using Recursive Structural Features", KDD 2011.
 """
 
 from collections import deque
@@ -17,10 +18,10 @@ from wsne_dgl.utils.jit import kernel
 # A base measure, then the aggregates applied to it in turn: ("degree", "mean") is the neighbours' mean degree.
 Recipe: TypeAlias = tuple[str, ...]
 
-DAMPING = 0.85
-PAGERANK_TOLERANCE = 1e-7
-MAX_FEATURES = 128
-ROUNDING_VARIANCE = 1e-12
+DAMPING = 0.85  # PageRank's usual
+PAGERANK_TOLERANCE = 1e-7  # the features are float32
+MAX_FEATURES = 128  # a bound on memory, which pruning seldom lets a graph reach
+ROUNDING_VARIANCE = 1e-12  # a feature that varies less is constant
 
 
 class RoleFeatures:
@@ -58,9 +59,10 @@ class RoleFeatures:
         candidates: deque[Recipe] = deque((name,) for name in self.measures)
         while candidates and len(kept) < MAX_FEATURES:
             recipe = candidates.popleft()
-            values, known = np.log1p(self.column(recipe)[sample]), basis[: len(kept)]
+            values = np.log1p(self.column(recipe)[sample])
+            known = basis[: len(kept)]
             residual = values - values.mean()
-            residual -= known @ residual @ known
+            residual -= (known @ residual) @ known
             if residual.var() > max(tolerance * values.var(), ROUNDING_VARIANCE):
                 basis[len(kept)] = residual / np.linalg.norm(residual)
                 kept.append(recipe)
@@ -73,7 +75,10 @@ class RoleFeatures:
 
 def feature_name(recipe: Recipe) -> str:
     """Such as "sum(mean(degree))"."""
-    return "(".join(reversed(recipe)) + ")" * (len(recipe) - 1)
+    name, *aggregates = recipe
+    for aggregate in aggregates:
+        name = f"{aggregate}({name})"
+    return name
 
 
 def base_measures(graph: Graph) -> pd.DataFrame:

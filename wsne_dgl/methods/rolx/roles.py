@@ -15,10 +15,10 @@ from wsne_dgl.utils.threads import thread_limit
 
 RoleMethod = Literal["nmf", "kmeans"]
 
-MAX_ROLES = 16
+MAX_ROLES = 16  # more would be past reading
 ROLE_COST = 0.02  # the share of the features' variance that one more role must explain
 NOTABLE = 0.25  # standard deviations from the average node
-TRAITS = 3
+TRAITS = 3  # named for each role
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,10 @@ def explain_roles(memberships: np.ndarray, measures: pd.DataFrame, distinct: lis
 
 
 def _traits(deviations: pd.Series) -> str:
-    notable = deviations[deviations.abs() >= NOTABLE].sort_values(key=abs, ascending=False, kind="stable")[:TRAITS]
-    return ", ".join(f"{'high' if value > 0 else 'low'} {name}" for name, value in notable.items()) or "average"
+    notable = deviations[deviations.abs() >= NOTABLE]
+    strongest = notable.sort_values(key=abs, ascending=False, kind="stable")[:TRAITS]
+    traits = [f"{'high' if value > 0 else 'low'} {name}" for name, value in strongest.items()]
+    return ", ".join(traits) or "average"
 
 
 def _non_negative(features: np.ndarray) -> np.ndarray:
