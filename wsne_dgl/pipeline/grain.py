@@ -13,7 +13,7 @@ from wsne_dgl.data.graph import Graph
 from wsne_dgl.entities.candidates import Candidates
 from wsne_dgl.entities.resolution import Resolution
 from wsne_dgl.evaluation.scores import auc
-from wsne_dgl.pipeline.grain_signs import looks_like_entities, pair_ranks
+from wsne_dgl.pipeline.grain_signs import has_text, looks_like_entities, pair_ranks
 from wsne_dgl.pipeline.job import Job
 
 # A number of clusters settles the grain when it leaves fewer, or more, nodes than these to a cluster.
@@ -64,20 +64,23 @@ def tells_entities_apart(job: Job, candidates: Candidates, resolution: Resolutio
 def _from_judgements(graph: Graph, given: Constraints) -> Grain:
     rng = np.random.default_rng(0)
     same, different = (rng.permutation(given.pairs[kind])[:RANKED_PAIRS] for kind in (given.must, ~given.must))
-    if len(same) < MIN_RANKED_PAIRS:
+    is_table_of_text = graph.n_edges == 0 and has_text(graph)
+    if len(same) < (1 if is_table_of_text else MIN_RANKED_PAIRS):
         return Grain.ENTITIES if looks_like_entities(graph, rng, has_must_links=False) else Grain.CLASSES
 
     ranks = pair_ranks(graph, np.r_[same, different], rng)
     near, far = (np.clip(share * graph.n_nodes, SMALL_ENTITY, LARGE_ENTITY) for share in (NEAR_SHARE, FAR_SHARE))
     typical = np.median(ranks[: len(same)])
-    if typical > far:
+    if typical > far and len(same) >= MIN_RANKED_PAIRS:
         return Grain.CLASSES
     if looks_like_entities(graph, rng, has_must_links=True):
         return Grain.ENTITIES
     if typical > near:
         return Grain.CLASSES
     if np.count_nonzero(ranks[len(same) :] <= far) > len(different) / 3:
-        return Grain.UNSURE if min(len(same), len(different)) >= MIN_TELLING_PAIRS else Grain.CLASSES
+        if min(len(same), len(different)) >= MIN_TELLING_PAIRS:
+            return Grain.UNSURE
+        return Grain.ENTITIES if is_table_of_text else Grain.CLASSES
     # With real edges, near must-links alone could be classes with very telling features.
     return Grain.CLASSES if graph.n_edges else Grain.ENTITIES
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
@@ -17,8 +18,9 @@ RANKED_AMONG = 1000  # other nodes, which measure a rank to a thousandth of the 
 SAMPLE, QUERIES = 50_000, 500  # nodes that are searched, and that are searched for
 MIN_DISTINCT_SHARE = 0.2  # of a column of text that could tell entities apart
 # A record has a near duplicate if its nearest is this much of the way from its background to equal.
-# Vectors need more: within a class of images, the nearest is often over half of the way.
-TEXT_LEAD, VECTOR_LEAD = 0.7, 0.8
+# Vectors need most: within a class of images, the nearest is often over half of the way. A table alone needs least
+# if it has several fields of text, which seldom agree by chance and each bring their own typos.
+FIELDS_LEAD, TEXT_LEAD, VECTOR_LEAD = 0.5, 0.7, 0.8
 # Short texts from a small vocabulary are alike by chance, so a duplicate must also have a rare token, or many tokens.
 RARE_HOLDERS, TELLING_LENGTH = 10, 15.0
 # Shares of the records. A graph with edges is seldom about entities, so without must-links it needs the larger.
@@ -63,8 +65,11 @@ def looks_like_entities(graph: Graph, rng: np.random.Generator, *, has_must_link
         return False
 
     queries = rng.permutation(len(nodes))[:QUERIES]
+    lead = VECTOR_LEAD if isinstance(view, Vectors) else TEXT_LEAD
+    if graph.n_edges == 0 and len(views.texts) > 1 and view is views.searched[TEXT]:
+        lead = FIELDS_LEAD
     # A sample holds only its share of each record's duplicates.
-    duplicates = _have_duplicates(view, queries).mean() / max(len(nodes) / graph.n_nodes, 0.05)
+    duplicates = _have_duplicates(view, queries, lead).mean() / max(len(nodes) / graph.n_nodes, 0.05)
     if duplicates > MANY_DUPLICATES:
         return True
     if duplicates > SOME_DUPLICATES:
@@ -72,16 +77,22 @@ def looks_like_entities(graph: Graph, rng: np.random.Generator, *, has_must_link
     return isinstance(view, Vectors) and _has_small_cliques(view, queries, rng)
 
 
-def _have_duplicates(view: View, queries: np.ndarray) -> np.ndarray:
+def has_text(graph: Graph) -> bool:
+    """Whether the node table has a column of text."""
+    table = graph.node_table
+    return table is not None and any(pd.api.types.infer_dtype(cells) == "string" for _, cells in table.items())
+
+
+def _have_duplicates(view: View, queries: np.ndarray, least_lead: float) -> np.ndarray:
     count = int(np.clip(view.rows.shape[0] // 10, 4, 30))
     similarities = Neighbors.of(view, queries, count).similarities
     nearest, background = similarities[:, 0], similarities[:, -1]
     lead = (nearest - background) / (1.001 - background)
     if not isinstance(view, Bags):
-        return lead > VECTOR_LEAD
+        return lead > least_lead
     holders = np.bincount(view.rows.indices, minlength=view.rows.shape[1])
     has_rare_token = view.rows[queries] @ (holders <= RARE_HOLDERS) != 0
-    return (lead > TEXT_LEAD) & (has_rare_token | (view.lengths[queries] > TELLING_LENGTH))
+    return (lead > least_lead) & (has_rare_token | (view.lengths[queries] > TELLING_LENGTH))
 
 
 def _is_in_pieces(graph: Graph) -> bool:
