@@ -8,8 +8,8 @@ from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
 
 SAMPLE_EDGES = 5_000
-MIN_EDGES = 10
-MIN_LIKENESS = 0.15
+MIN_ENTRIES = 40  # with fewer, chance decides
+MIN_LIKENESS = 0.15  # public graphs have 0.3 to 0.9, and about 0 once renumbered
 
 
 def check_same_recipe(recipe: dict[str, Any] | None, graph: Graph) -> None:
@@ -39,12 +39,20 @@ def check_same_nodes(graph: Graph, structure: np.ndarray, earlier_rows: np.ndarr
     sources = earlier_rows[np.searchsorted(graph.indptr, entries, side="right") - 1]
     targets = earlier_rows[graph.indices[entries]]
     known = (sources >= 0) & (targets >= 0)
-    if known.sum() < 2 * MIN_EDGES:
+    degrees = np.diff(graph.indptr)
+    density = n_entries / graph.n_nodes**2
+    # In a star or a nearly complete graph, one numbering is as good as another.
+    if known.sum() < MIN_ENTRIES or density > 0.5 or 4 * int(degrees.max()) > n_entries:
         return
-    first, second = structure[sources[known]].astype(np.float32), structure[targets[known]].astype(np.float32)
-    first, second = first - first.mean(axis=0), second - second.mean(axis=0)
-    spread = np.sqrt((first**2).sum() * (second**2).sum())
-    if (first * second).sum() < MIN_LIKENESS * spread:
+    weights = np.ones(len(entries)) if graph.weights is None else graph.weights[entries].astype(np.float64)
+    weights = weights[known] / weights[known].sum()
+    first, second = (structure[rows[known]].astype(np.float64) for rows in (sources, targets))
+    first, second = first - weights @ first, second - weights @ second
+    spread = np.sqrt(weights @ (first**2).sum(axis=1) * (weights @ (second**2).sum(axis=1)))
+    likeness = weights @ (first * second).sum(axis=1) / max(spread, 1e-30)
+    # A random graph's leading eigenvalues, which no graph's fall far below, are about 2 √((1 − density) / degree).
+    least = min(MIN_LIKENESS, 0.5 * np.sqrt((1 - density) / degrees[degrees > 0].mean()))
+    if -2 * MIN_LIKENESS < likeness < least:
         raise InputError(
             "the model knows nodes by their ids, and here those ids have quite other neighbours: "
             "give the nodes their earlier ids, or fit this graph afresh"

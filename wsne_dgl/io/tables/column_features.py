@@ -14,6 +14,7 @@ import scipy.sparse as sp
 from wsne_dgl.data.graph import Matrix
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.tables.vectors import vector_matrix
+from wsne_dgl.io.tables.words import WordCounts
 
 KINDS = ("number", "count", "category", "text", "vector")
 BAGS = ("count", "text")
@@ -21,9 +22,8 @@ MAX_DENSE_EXTRA_COLUMNS = 256  # with more columns of categories and words than 
 MAX_SCORE = 1e6  # standard deviations, for a column without fences
 
 
-def encode(frame: pd.DataFrame, recipe: dict[str, Any]) -> tuple[Matrix | None, list[str] | None]:
+def join_blocks(blocks: dict[str, Any], recipe: dict[str, Any]) -> tuple[Matrix | None, list[str] | None]:
     """The features and their names, or None if no column is of use."""
-    blocks = feature_blocks(frame, recipe)
     if not blocks:
         return None, None
     names = [name for kind in blocks for column in _of_kind(recipe, kind) for name in _feature_names(column)]
@@ -35,8 +35,11 @@ def encode(frame: pd.DataFrame, recipe: dict[str, Any]) -> tuple[Matrix | None, 
     return np.hstack([part.toarray() if sp.issparse(part) else part for part in parts], dtype=np.float32), names
 
 
-def feature_blocks(frame: pd.DataFrame, recipe: dict[str, Any]) -> dict[str, Any]:
-    """For each kind, its columns side by side: dense for numbers and vectors, and else CSR."""
+def feature_blocks(frame: pd.DataFrame, recipe: dict[str, Any], counted: dict[str, WordCounts]) -> dict[str, Any]:
+    """For each kind, its columns side by side: dense for numbers and vectors, and else CSR.
+
+    `counted` has the text columns whose words have been counted already.
+    """
     blocks = {}
     placeholders = recipe.get("placeholders", ())
     for kind in KINDS:
@@ -51,9 +54,12 @@ def feature_blocks(frame: pd.DataFrame, recipe: dict[str, Any]) -> dict[str, Any
         elif kind == "vector":
             vectors = [_vectors(frame[column["name"]], column, rescale=len(columns) > 1) for column in columns]
             blocks[kind] = np.hstack(vectors)
+        elif kind == "category":
+            blocks[kind] = sp.hstack([_one_hot(frame[column["name"]], column) for column in columns], format="csr")
         else:
-            spread = _one_hot if kind == "category" else _bag_of_words
-            blocks[kind] = sp.hstack([spread(frame[column["name"]], column) for column in columns], format="csr")
+            counts = (counted.get(column["name"]) or WordCounts.of(frame[column["name"]]) for column in columns)
+            bags = [words.bag(column["words"]) for words, column in zip(counts, columns, strict=True)]
+            blocks[kind] = sp.hstack(bags, format="csr")
     return blocks
 
 
@@ -116,13 +122,6 @@ def _one_hot(values: pd.Series, column: dict[str, Any]) -> sp.csr_array:
     rows = np.flatnonzero(codes >= 0)
     shape = (len(values), len(column["categories"]))
     return sp.csr_array((np.ones(len(rows), np.float32), (rows, codes[rows])), shape=shape)
-
-
-def _bag_of_words(values: pd.Series, column: dict[str, Any]) -> sp.csr_array:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    vectorizer = CountVectorizer(vocabulary=column["words"], dtype=np.float32)
-    return sp.csr_array(vectorizer.transform(values.astype("string").fillna("")))
 
 
 def _feature_names(column: dict[str, Any]) -> list[str]:

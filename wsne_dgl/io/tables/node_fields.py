@@ -12,7 +12,7 @@ from wsne_dgl.errors import InputError
 from wsne_dgl.io.options import ReadOptions
 from wsne_dgl.io.tables.cells import as_words
 from wsne_dgl.io.tables.codes import are_whole
-from wsne_dgl.io.tables.column_features import encode
+from wsne_dgl.io.tables.column_features import feature_blocks, join_blocks
 from wsne_dgl.io.tables.column_types import TypedColumn, declared_type, detect_type, fitted_type
 from wsne_dgl.io.tables.id_columns import is_row_numbers
 from wsne_dgl.io.tables.nodes import NodeRows
@@ -56,10 +56,13 @@ def attach_table(graph: Graph, rows: NodeRows, options: ReadOptions, label_colum
     frame = _in_node_order(rows, {names[place]: typed.values for place, typed in types.items()}, graph.n_nodes)
     if recipe:
         unused = {place: "ignored: not used by the model" for place in types if place not in fitted}
+        blocks = feature_blocks(frame, recipe, counted={})
     else:
         unused = _only_for_reading(rows, {place: typed for place, typed in types.items() if place not in declared})
-        recipe = fit_recipe(frame, {names[place]: typed for place, typed in types.items() if place not in unused})
-    features, feature_names = encode(frame, recipe)
+        recipe, blocks = fit_recipe(
+            frame, {names[place]: typed for place, typed in types.items() if place not in unused}
+        )
+    features, feature_names = join_blocks(blocks, recipe)
 
     uses = dict.fromkeys(frame.columns, NO_USE)
     uses |= {column["name"]: "date" if "format" in column else column["kind"] for column in recipe["columns"]}

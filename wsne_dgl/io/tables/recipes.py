@@ -21,6 +21,7 @@ from wsne_dgl.io.tables.column_features import BAGS, as_floats, category_names, 
 from wsne_dgl.io.tables.column_types import TypedColumn
 from wsne_dgl.io.tables.table import name_key
 from wsne_dgl.io.tables.vectors import is_vector_column, vector_matrix
+from wsne_dgl.io.tables.words import WordCounts
 
 MIN_COUNT_COLUMNS = 16  # fewer columns that are mostly 0 are measurements, not a bag of words
 MAX_CATEGORIES = 10_000
@@ -28,8 +29,8 @@ MAX_WORDS = 50_000  # for all text columns together, since reducing the features
 MOSTLY_DISTINCT = 0.9  # the share of distinct values from which a column of names or ids is only that
 
 
-def fit_recipe(frame: pd.DataFrame, types: Mapping[str, TypedColumn]) -> dict[str, Any]:
-    """The recipe for the columns of `frame` that `types` lists. Those that tell no nodes apart are left out."""
+def fit_recipe(frame: pd.DataFrame, types: Mapping[str, TypedColumn]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The recipe for those columns in `types` that tell nodes apart, and their `feature_blocks`."""
     numbers = {name: as_floats(frame[name]) for name in types if frame[name].dtype.kind in "biufM"}
     placeholders = _placeholders(numbers)
     if placeholders:
@@ -48,14 +49,15 @@ def fit_recipe(frame: pd.DataFrame, types: Mapping[str, TypedColumn]) -> dict[st
             column = _fit_words(frame[name], typed.kind)
         if column:
             columns.append({"name": name} | column)
-    _share_words([column for column in columns if column["kind"] == "text"])
+    counted = {column["name"]: WordCounts.of(frame[column["name"]]) for column in columns if column["kind"] == "text"}
 
-    recipe: dict[str, Any] = {"columns": columns, "scaling": {}}
+    recipe: dict[str, Any] = {"columns": _with_words(columns, counted), "scaling": {}}
     if placeholders:
         recipe["placeholders"] = placeholders
-    if len({column["kind"] for column in columns}) > 1:
-        recipe["scaling"] = {kind: _fit_scaling(kind, block) for kind, block in feature_blocks(frame, recipe).items()}
-    return recipe
+    blocks = feature_blocks(frame, recipe, counted)
+    if len(blocks) > 1:
+        recipe["scaling"] = {kind: _fit_scaling(kind, block) for kind, block in blocks.items()}
+    return recipe, blocks
 
 
 def _placeholders(numbers: dict[str, np.ndarray]) -> list[float]:
@@ -119,13 +121,13 @@ def _fit_words(cells: pd.Series, kind: str | None) -> dict[str, Any]:
     if distinct == 0 or counts.iloc[0] == len(cells):
         return {}
     if kind is not None:
-        return _fit_text(cells) if kind == "text" else _fit_category(counts)
+        return {"kind": "text"} if kind == "text" else _fit_category(counts)
     if name_key(str(cells.name)) in ("label", "name") and distinct > MOSTLY_DISTINCT * filled:
         return {}
     has_several_words = counts.index[:1000].str.contains(r"\w\W*\s\W*\w|[^\W\d];\w").mean() > 0.5
     most_categories = max(min(FEW_VALUES, filled / 2), filled / FEW_VALUES)
     if has_several_words and distinct > min(MAX_CATEGORIES, most_categories):
-        return _fit_text(cells)
+        return {"kind": "text"}
     return _fit_category(counts)
 
 
@@ -137,30 +139,16 @@ def _fit_category(counts: pd.Series) -> dict[str, Any]:
     return {"kind": "category", "categories": sorted(common.index)}
 
 
-def _fit_text(cells: pd.Series) -> dict[str, Any]:
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    vectorizer = CountVectorizer(min_df=2, max_features=MAX_WORDS)
-    try:
-        counts = vectorizer.fit_transform(cells.dropna())
-    except ValueError:  # no word is shared
-        return {}
-    uses = np.asarray(counts.sum(axis=0)).ravel()
-    return {"kind": "text", "words": vectorizer.get_feature_names_out(), "uses": uses}
-
-
-def _share_words(columns: list[dict[str, Any]]) -> None:
-    """Keep the commonest `MAX_WORDS` words over all text columns."""
-    if not columns:
-        return
-    uses = [column.pop("uses") for column in columns]
-    kept = np.zeros(sum(map(len, uses)), bool)
-    kept[np.argsort(-np.concatenate(uses), kind="stable")[:MAX_WORDS]] = True
-    for column, counts, keep in zip(
-        columns, uses, np.split(kept, np.cumsum([len(part) for part in uses[:-1]], dtype=int)), strict=True
-    ):
-        keep[counts.argmax()] = True  # so that no column is left without a word
-        column["words"] = column["words"][keep].tolist()
+def _with_words(columns: list[dict[str, Any]], counted: dict[str, WordCounts]) -> list[dict[str, Any]]:
+    """Give the text columns the commonest `MAX_WORDS` words of them all. One that gets none is left out."""
+    if not counted:
+        return columns
+    uses = pd.concat({name: counts.shared().sort_index() for name, counts in counted.items()})
+    vocabularies: dict[str, list[str]] = {}
+    for name, word in uses.index[np.sort(np.argsort(-uses.to_numpy(), kind="stable")[:MAX_WORDS])]:
+        vocabularies.setdefault(name, []).append(word)
+    kept = [column for column in columns if column["kind"] != "text" or column["name"] in vocabularies]
+    return [column | {"words": vocabularies[column["name"]]} if column["kind"] == "text" else column for column in kept]
 
 
 def _fit_scaling(kind: str, block: Any) -> dict[str, Any]:
