@@ -86,7 +86,8 @@ def describe_summary(summary: dict[str, Any]) -> list[str]:
     from wsne_dgl.report.verdict import describe_refit
 
     seconds, facts = sum(summary["seconds"].values()), summary["constraints"]
-    lines = ["{nodes:,} nodes and {edges:,} edges in {clusters:,} clusters".format(**summary) + f" ({seconds:.1f} s)"]
+    edges = f" and {summary['edges']:,} edges" if summary["edges"] else ""
+    lines = [f"{summary['nodes']:,} nodes{edges} in {summary['clusters']:,} clusters ({seconds:.1f} s)"]
     lines += [f"  {note}" for note in describe_notes(summary["input"])]
     lines += describe_constraints(facts)
     if len(facts["broken"]) > SHOWN_BROKEN:

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from wsne_dgl.data.node_ids import locate
 from wsne_dgl.interview.page.sitting import Sitting
 from wsne_dgl.interview.page.words import words_in
 from wsne_dgl.report.clusters import colour, describe_clusters, largest_first
@@ -88,7 +87,7 @@ def _question(sitting: Sitting, run: Run) -> dict[str, Any] | None:
     if sitting.undone:
         pair = np.array(sitting.undone)
     elif (ids := sitting.interview.next_pair()) is not None:
-        pair = locate(run.ids, list(ids), "the question")
+        pair = np.array([run.ids.get_loc(name) for name in ids])
     else:
         return None
     fields = run.context.fields(pair) if run.context else pd.DataFrame(index=range(2))
