@@ -9,60 +9,18 @@ import argparse
 import shlex
 import sys
 import tempfile
-from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import scipy.sparse as sp
-from make_graph import save_graph
+from feature_inputs import INPUTS, MORE_FILES, PAIRS_TO_PREDICT, write_input
 from measuring import WSNE, markdown, measure, report
 
 from wsne_dgl import Graph, read_graph
 from wsne_dgl.cli.embed import ESTIMATORS
-from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
-from wsne_dgl.io.tables.writing import write_table
 
-USUAL_NODES = 100_000
-PAIRS_TO_PREDICT = {"many-pairs": 10_000_000}
-
-Labelled = tuple[Graph, np.ndarray]
-
-
-def with_hubs() -> Labelled:
-    """Five nodes with 100,000 neighbours each."""
-    graph, labels = planted_graph(2 * USUAL_NODES, 10)
-    rng, edges = np.random.default_rng(0), graph.adjacency().nonzero()
-    spokes = np.repeat(range(5), 100_000), np.ravel([rng.permutation(graph.n_nodes)[:100_000] for _ in range(5)])
-    return Graph.from_edges(*np.c_[edges, spokes], graph.ids, features=graph.features), labels
-
-
-def in_pieces() -> Labelled:
-    """A million components: half of them edges, and half single nodes."""
-    graph, labels = planted_graph(1_500_000, 10, degree=0, signal=3)
-    ends = np.argsort(labels[:1_000_000]).reshape(-1, 2).T
-    return Graph.from_edges(*ends, graph.ids, features=graph.features), labels
-
-
-def with_words() -> Labelled:
-    """100,000 sparse columns: 40 words for each node, of which about 8 come from its class's own 10,000."""
-    graph, labels = planted_graph(USUAL_NODES, 10, n_features=0)
-    rng, nodes = np.random.default_rng(0), np.arange(graph.n_nodes).repeat(40)
-    topics = np.where(rng.random(len(nodes)) < 0.2, labels[nodes], rng.integers(10, size=len(nodes)))
-    words = topics * 10_000 + (10_000 * rng.random(len(nodes)) ** 3).astype(int)
-    return replace(graph, features=sp.csr_array((np.ones(len(nodes), np.float32), (nodes, words)))), labels
-
-
-INPUTS: dict[str, Callable[[], Labelled]] = {
-    "usual": lambda: planted_graph(USUAL_NODES, 10),
-    "ten-times": lambda: planted_graph(10 * USUAL_NODES, 10),
-    "hubs": with_hubs,
-    "components": in_pieces,
-    "wide": with_words,
-    "k=1000": lambda: planted_graph(USUAL_NODES, 1000, signal=4),
-    "many-pairs": lambda: planted_graph(USUAL_NODES, 10),
-}
+ROOT = Path(__file__).resolve().parents[2]
+ANSWERS = 20
 
 
 def embedding_task(method: str) -> tuple[str, str]:
@@ -87,6 +45,13 @@ TASKS: dict[str, tuple[str | None, str | None]] = {
     "apply": ("apply run graph.npz --out applied", "wsne.load('run').predict('graph.npz')"),
     "report": ("report run", None),
     "most_similar": (None, "wsne.load('run').most_similar(0)"),
+    "ask": (
+        f"ask run --answers {ANSWERS} --labels labels.npy",
+        "import numpy; labels = numpy.load('labels.npy'); "
+        f"wsne.Interview(wsne.load('run')).ask(lambda a, b: bool(labels[a] == labels[b]), {ANSWERS}).labels_",
+    ),
+    "cluster": (None, "wsne.cluster(wsne.load('run').embedding_, constraints='judged.csv', n_clusters=K)"),
+    "fit-unjudged": ("fit graph.npz --out other", "wsne.WSNE(random_state=0).fit('graph.npz')"),
     "fit-auto-k": (
         "fit graph.npz --constraints judged.csv --out other",
         "wsne.WSNE(random_state=0).fit('graph.npz', constraints='judged.csv')",
@@ -94,6 +59,24 @@ TASKS: dict[str, tuple[str | None, str | None]] = {
     "fit-paper": (
         "fit graph.npz --constraints judged.csv --clusters K --preset paper --out other",
         "wsne.WSNE(K, preset='paper', random_state=0).fit('graph.npz', constraints='judged.csv')",
+    ),
+    "own-encoder": (
+        None,
+        f"import runpy; sage = runpy.run_path({str(ROOT / 'examples/graphsage.py')!r})['GraphSage']; "
+        "wsne.WSNE(K, encoder=sage, random_state=0).fit('graph.npz', constraints='judged.csv')",
+    ),
+    "bipartite": (
+        "fit two-kinds.parquet --bipartite --constraints judged.csv --clusters K --out other",
+        "graph = wsne.read_graph('two-kinds.parquet', bipartite=True); "
+        "wsne.WSNE(K, random_state=0).fit(graph, constraints='judged.csv')",
+    ),
+    "records": (
+        "fit --features records.csv --constraints lookalikes.csv --out people",
+        "wsne.WSNE(random_state=0).fit(None, features='records.csv', constraints='lookalikes.csv')",
+    ),
+    "texts": (
+        "fit --features texts.csv --constraints texts-judged.csv --clusters K --out texts",
+        "wsne.WSNE(K, random_state=0).fit(None, features='texts.csv', constraints='texts-judged.csv')",
     ),
     "prepare": ("prepare graph.npz --out store", "wsne.read_graph('graph.npz')"),
     **{method: embedding_task(method) for method in ESTIMATORS},
@@ -109,28 +92,33 @@ TASKS: dict[str, tuple[str | None, str | None]] = {
 }
 
 
-def write_input(name: str, graph: Graph, labels: np.ndarray, folder: Path) -> None:
-    save_graph(folder / "graph.npz", graph)
-    write_table(draw_judgements(labels, 1500 if graph.n_nodes > 10_000 else 200), folder / "judged.csv")
-    pairs = np.random.default_rng(0).integers(graph.n_nodes, size=(PAIRS_TO_PREDICT.get(name, 100_000), 2))
-    write_table(pd.DataFrame(pairs, columns=["source", "target"]), folder / "pairs.csv")
+def commands_of(task: str, n_classes: int) -> dict[str, list[object]]:
+    """What runs the task through each interface that has it."""
+    arguments, code = TASKS[task]
+    commands: dict[str, list[object]] = {}
+    if arguments:
+        words = [n_classes if word == "K" else word for word in shlex.split(arguments)]
+        # `wsne ask` needs someone to answer it, and asking.py starts it and does.
+        asking = [sys.executable, Path(__file__).resolve().with_name("asking.py"), *words[1:]]
+        commands["cli"] = asking if task == "ask" else [*WSNE, *words]
+    if code:
+        commands["python"] = [sys.executable, "-c", f"import wsne_dgl as wsne; K = {n_classes}; {code}"]
+    return commands
 
 
 def benchmark(name: str, graph: Graph, labels: np.ndarray, args: argparse.Namespace) -> dict[str, str]:
     """Each task's cell: seconds through each interface, and the larger peak."""
-    cells, k = {}, str(labels.max() + 1)
+    cells = {}
     with tempfile.TemporaryDirectory(dir=args.out) as folder:
         write_input(name, graph, labels, Path(folder))
         for task in args.tasks if name not in PAIRS_TO_PREDICT else ["fit", "predict"]:
-            arguments, code = TASKS[task]
-            commands = {
-                "cli": arguments and [*WSNE, *(k if word == "K" else word for word in shlex.split(arguments))],
-                "python": code and [sys.executable, "-c", f"import wsne_dgl as wsne; K = {k}; {code}"],
-            }
+            if task in MORE_FILES:
+                MORE_FILES[task](graph, labels, Path(folder))
+            commands = commands_of(task, int(labels.max()) + 1)
             rows = [
                 report(input=name, task=task, through=way, **measure(*command, folder=folder, limit=args.limit))
                 for way, command in commands.items()
-                if command and (way in args.through or not all(commands.values()))
+                if way in args.through or len(commands) == 1
             ]
             times = " / ".join(row.get("failure") or str(row["seconds"]) for row in rows)
             cells[task] = f"{times} ({max(row['peak_mib'] for row in rows) / 1024:.1f})"

@@ -36,7 +36,9 @@ def measure(
                 resident = max(resident, sum(member.rss for member in usage))
                 private = max(private, sum(member.rss - member.shared for member in usage))
             if limit and time.perf_counter() - start > limit:
-                process.kill()
+                with suppress(psutil.Error):
+                    for member in (*process.children(recursive=True), process):
+                        member.kill()
             time.sleep(0.05)
         seconds = time.perf_counter() - start
         output.seek(0)
