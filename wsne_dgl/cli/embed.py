@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import wsne_dgl
 from wsne_dgl.cli.fit import add_constraint_arguments, add_setting_argument
-from wsne_dgl.cli.inputs import add_graph_arguments, load_graph
+from wsne_dgl.cli.inputs import add_graph_arguments, load_constraints, load_graph
 from wsne_dgl.cli.outputs import protect_inputs
 from wsne_dgl.cli.results import describe_constraints, describe_scores
 from wsne_dgl.errors import InputError
@@ -56,7 +56,7 @@ def run(args: Namespace) -> None:
     protect_inputs(args, side_files.values())
     for name, path in side_files.items():
         _refuse_foreign_file(path, SIDE_HEADERS[name])
-    model.fit(graph, constraints=args.constraints)
+    model.fit(graph, constraints=load_constraints(args))
 
     write_embedding(model.embedding_, graph.ids, args.out)
     print(f"Wrote {model.embedding_.shape[1]:,} columns for {graph} to {args.out}")

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.tables.reading import MISSING
+from wsne_dgl.io.tables.table import MISSING
 from wsne_dgl.methods.ergm.formula import Value, as_list, parse_formula
 
 MAX_LEVELS = 200  # each level is a coefficient, and a column of one value per node
