@@ -106,6 +106,8 @@ def describe_constraints(facts: dict[str, Any]) -> list[str]:
     lines = ["{satisfied:,} of {given:,} constraints hold".format(**facts) if facts["given"] else "No constraints"]
     if facts["blank_answers"]:
         lines.append(f"  rows skipped for a blank answer: {facts['blank_answers']:,}")
+    if facts.get("repeated"):
+        lines.append(f"  repeated judgements, counted once: {facts['repeated']:,}")
     if facts["contradictions"]:
         lines.append(f"  cannot-links that the must-links contradict: {facts['contradictions']:,}")
     for pair in facts["broken"][:SHOWN_BROKEN]:

@@ -10,7 +10,7 @@ import pandas as pd
 from wsne_dgl.data.arrow import matches
 from wsne_dgl.data.node_ids import find
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.constraints import CANNOT, MUST
+from wsne_dgl.io.answers import CANNOT, MUST
 from wsne_dgl.io.tables.reading import read_user_table
 from wsne_dgl.io.tables.writing import write_table
 

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from wsne_dgl.data.arrow import Column, as_text, to_arrow
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.tables.reading import list_names
+from wsne_dgl.io.tables.table import list_names
 from wsne_dgl.utils.checksums import array_checksums
 
 # Up to 40 MB the graph is kept whole. Past that a node keeps a few neighbours, which cost less than its embedding.

@@ -56,6 +56,7 @@ def constraint_facts(given: Constraints, kept: np.ndarray, suspicion: np.ndarray
         "satisfied": int(kept.sum()),
         "contradictions": int(contradicted(given).sum()),
         "blank_answers": given.skipped,
+        "repeated": given.repeats,
         "broken": [
             {
                 "source": str(ids[given.pairs[row, 0]]),
