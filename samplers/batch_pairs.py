@@ -36,8 +36,8 @@ class BatchPairs:
     Examples
     --------
     >>> one = WeightedPairs(torch.tensor([[0, 1]]), torch.ones(1))
-    >>> BatchPairs(one, one, one, one, torch.arange(2), torch.arange(2)).to("cpu").must.ends.shape
-    torch.Size([1, 2])
+    >>> BatchPairs(one, one, one, one, torch.arange(2), torch.arange(2)).must.ends.tolist()
+    [[0, 1]]
     """
 
     edges: WeightedPairs
@@ -60,6 +60,12 @@ class BatchPairs:
         Returns
         -------
         BatchPairs
+
+        Examples
+        --------
+        >>> one = WeightedPairs(torch.tensor([[0, 1]]), torch.ones(1))
+        >>> BatchPairs(one, one, one, one, torch.arange(2), torch.arange(2)).to("meta").free.device.type
+        'meta'
         """
         return self._map(lambda tensor: tensor.to(device, non_blocking=non_blocking))
 

@@ -4,11 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+import torch
 from torch import Generator, Tensor, nn
 
 from wsne_dgl.config import Settings
 from wsne_dgl.nn.blocks import AppliedBlock
 from wsne_dgl.nn.operator import GCNOperator
+from wsne_dgl.nn.rows import empty_rows
 from wsne_dgl.nn.sum_encoder import SumEncoder
 from wsne_dgl.samplers.neighbors import TorchSampler
 
@@ -42,7 +44,7 @@ class ReceptiveField:
         """The arguments of `forward(blocks, x)`, for `nodes` as the last layer's `distinct` gave them."""
         if not self.sums_first:
             nodes, blocks = self.blocks(nodes, generator)
-            return blocks, table.index_select(0, nodes)
+            return blocks, _gather(table, nodes)
         nodes, blocks = self.blocks(nodes, generator, lowest=1)
         return [AppliedBlock(), *blocks], self.layers[0].sample(nodes, generator).aggregate(table)
 
@@ -55,3 +57,9 @@ class ReceptiveField:
             nodes, block = compact(sampler.sample(nodes, generator))
             blocks.insert(0, block)
         return nodes, blocks
+
+
+def _gather(table: Tensor, nodes: Tensor) -> Tensor:
+    if not table.is_cpu:
+        return table.index_select(0, nodes)
+    return torch.index_select(table, 0, nodes, out=empty_rows((len(nodes), table.shape[1]), table.dtype))

@@ -155,7 +155,7 @@ def test_a_resumed_fit_equals_an_unbroken_one_and_leaves_torchs_generator_alone(
         ("sage", "must be the class of a torch module"),
         (lambda width, dim: None, "must make a torch.nn.Module"),
         (nn.Linear, "n_layers"),
-        (lambda width, dim: Sage(width, dim + 1), r"dim=8 columns.*found shape \(2, 9\)"),
+        (lambda width, dim: Sage(width, dim + 1), r"dim=8 columns.*found shape \(5, 9\)"),
         (Sage(3, 8), r"failed on 2 blocks and rows of \d+ columns"),
     ],
 )

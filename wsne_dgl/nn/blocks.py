@@ -28,7 +28,7 @@ class Block:
         indptr, sources, edges = block.adj_tensors("csc")
         if "weight" not in block.edata:
             degrees = indptr.diff()
-            return cls(indptr, sources, (1 / degrees).repeat_interleave(degrees))
+            return cls(indptr, sources, (1 / degrees).repeat_interleave(degrees, output_size=len(sources)))
         weights = block.edata["weight"]
         return cls(indptr, sources, weights[edges] if len(edges) else weights)  # DGL omits ids that are in order
 

@@ -77,14 +77,6 @@ def _narrow(value: np.float32) -> np.uint16:
     return np.uint16((bits + np.uint32(0x7FFF) + ((bits >> np.uint32(16)) & np.uint32(1))) >> np.uint32(16))
 
 
-@kernel()
-def aligned_rows(n_rows: int, width: int) -> np.ndarray:
-    """An empty float32 matrix that starts a cache line, since a vector that straddles two is slow to store."""
-    memory = np.empty(n_rows * width + LINE, np.float32)
-    start = (64 - np.int64(memory.ctypes.data) % 64) // memory.itemsize
-    return memory[start : start + n_rows * width].reshape(n_rows, width)
-
-
 @kernel(fastmath={"contract"})
 def sum_rows(operator: OperatorArrays, table: np.ndarray, start: int, out: np.ndarray) -> None:
     """Write the rows of operator·table from `start` on to the float32 `out`."""
@@ -130,7 +122,7 @@ def hop_rows(
     out: np.ndarray,
 ) -> None:
     """Write the rows of factor·operator·table + weight·addend from `start` on to the bfloat16 `out`."""
-    buffer = aligned_rows(ROWS_IN_CACHE, table.shape[1])
+    buffer = np.empty((ROWS_IN_CACHE, table.shape[1]), np.float32)
     addend = addend if weight else table  # whose own rows are in the cache
     for first in range(0, len(out), ROWS_IN_CACHE):
         sums = buffer[: len(out) - first]

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from wsne_dgl.nn.adjacency import Adjacency
 from wsne_dgl.nn.blocks import Block
+from wsne_dgl.nn.rows import empty_rows
 
 
 class OperatorArrays(NamedTuple):
@@ -53,11 +54,11 @@ class GCNOperator:
     def aggregate(self, table: Tensor, rows: slice) -> Tensor:
         """A range of rows of the product with `table`, as float32. It never waits for the device."""
         if self.self_share < 1 and _suits_kernels(table):
-            from wsne_dgl.nn.kernels import aligned_rows, sum_rows
+            from wsne_dgl.nn.kernels import sum_rows
 
-            sums = aligned_rows(rows.stop - rows.start, table.shape[1])
-            sum_rows(self.arrays(), _bits(table), rows.start, sums)
-            return torch.from_numpy(sums)
+            sums = empty_rows((rows.stop - rows.start, table.shape[1]), torch.float32)
+            sum_rows(self.arrays(), _bits(table), rows.start, sums.numpy())
+            return sums
         own = table[rows] * self.own_weights(rows)[:, None]
         if self.self_share == 1:
             return own

@@ -1,12 +1,23 @@
-"""The rows of an embedding: bounding them, and picking them out by checked positions."""
+"""The rows of a matrix: making room for them, bounding them, and picking them out by checked positions."""
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from wsne_dgl.errors import InputError
 from wsne_dgl.nn.weighted_pairs import WeightedPairs
+
+CACHE_LINE = 64  # bytes
+
+
+def empty_rows(shape: tuple[int, int], dtype: torch.dtype) -> Tensor:
+    """A host matrix that is several times quicker to fill, and to read at random, than one from `torch.empty`."""
+    size = shape[0] * shape[1] * dtype.itemsize
+    memory = np.empty(size + CACHE_LINE, np.uint8)  # NumPy asks for huge pages, and torch does not
+    start = -memory.ctypes.data % CACHE_LINE  # a row that starts a line spans one line fewer
+    return torch.from_numpy(memory[start : start + size]).view(dtype).view(shape)
 
 
 def unit_rows(rows: Tensor) -> Tensor:

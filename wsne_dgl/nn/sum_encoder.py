@@ -53,6 +53,15 @@ class SumEncoder(nn.Module):
         Returns
         -------
         Tensor of shape (rows, columns of the next layer)
+
+        Examples
+        --------
+        >>> import torch
+        >>> class Doubling(SumEncoder):
+        ...     def transform(self, depth, h):
+        ...         return 2 * h
+        >>> Doubling().transform(0, torch.ones(1, 2)).tolist()
+        [[2.0, 2.0]]
         """
         raise NotImplementedError(f"{type(self).__name__} must define transform(depth, h)")
 
@@ -69,6 +78,19 @@ class SumEncoder(nn.Module):
         Returns
         -------
         Tensor of shape (outputs of the last block, dim)
+
+        Examples
+        --------
+        >>> import torch
+        >>> class Mean(SumEncoder):
+        ...     n_layers = 1
+        ...
+        ...     def transform(self, depth, h):
+        ...         return h
+        >>> import wsne_dgl as wsne
+        >>> block = wsne.import_dgl().create_block(([0, 1], [0, 0]))
+        >>> Mean()([block], torch.tensor([[1.0], [3.0]])).tolist()
+        [[2.0]]
         """
         return self.transform(self.n_layers, self._last_sum(blocks, x))
 

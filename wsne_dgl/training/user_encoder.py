@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 from wsne_dgl.errors import InputError
 from wsne_dgl.nn.blocks import Block
@@ -17,6 +17,9 @@ from wsne_dgl.utils.checks import check_count
 from wsne_dgl.utils.dgl_import import import_dgl
 
 MakeEncoder: TypeAlias = Callable[[int, int], nn.Module] | nn.Module
+
+TRIAL_OUTPUTS = 5
+BFLOAT16_ERROR = 0.05  # relative: ten times what a few layers of rounding give
 
 
 @contextmanager
@@ -46,6 +49,22 @@ def make_user_encoder(make: MakeEncoder, *, width: int, dim: int, seed: int, dev
     return encoder
 
 
+def runs_in_bfloat16(encoder: nn.Module, width: int, device: torch.device) -> bool:
+    """Whether mixed precision works for this encoder. Some of DGL's kernels refuse it, or to mix it with float32."""
+    encoder = deepcopy(encoder).eval()
+    blocks, x = _trial_batch(encoder, width, device)
+    with torch_seed(0, device), torch.enable_grad():
+        exact = encoder(blocks, x).detach()
+        try:
+            with torch.autocast(device.type, torch.bfloat16):
+                rounded = encoder(blocks, x.bfloat16()).float()
+                in_training = encoder.train()(blocks, x.bfloat16()).float()
+            in_training.sum().backward()
+        except Exception:  # DGL's errors have no narrower base, and float32 has just worked
+            return False
+    return bool((rounded - exact).norm() <= BFLOAT16_ERROR * exact.norm())
+
+
 def load_weights(encoder: nn.Module, weights: dict[str, np.ndarray]) -> None:
     """Restore a run's weights and buffers."""
     try:
@@ -67,24 +86,28 @@ def _require_dgl_on(device: torch.device) -> None:
         ) from error
 
 
-def _try_forward(encoder: nn.Module, *, width: int, dim: int, device: torch.device) -> None:
-    """Each block drops a node, so a forward pass that mixes up a block's inputs and outputs fails here."""
-    n_outputs, n_layers = 2, int(getattr(encoder, "n_layers"))  # noqa: B009, for mypy
+def _trial_batch(encoder: Any, width: int, device: torch.device) -> tuple[list[Any], Tensor]:
+    """Each block drops a node, so a forward pass that mixes up a block's inputs and outputs fails on these."""
     blocks = []
-    for count in reversed(range(n_outputs, n_outputs + n_layers)):
+    for count in reversed(range(TRIAL_OUTPUTS, TRIAL_OUTPUTS + encoder.n_layers)):
         own_and_next = torch.stack([torch.arange(count), torch.arange(count) + 1], dim=1).flatten()
         block = Block(torch.arange(count + 1) * 2, own_and_next, torch.full((2 * count,), 0.5))
         blocks.append(block if isinstance(encoder, SumEncoder) else block.to_dgl(torch.arange(count + 1)))
-    x = torch.ones(n_outputs + n_layers, width, device=device)
+    x = torch.randn(TRIAL_OUTPUTS + encoder.n_layers, width, generator=torch.Generator().manual_seed(0))
+    return to_device(blocks, device), x.to(device) / width**0.5
+
+
+def _try_forward(encoder: nn.Module, *, width: int, dim: int, device: torch.device) -> None:
+    blocks, x = _trial_batch(encoder, width, device)
     try:
         with torch.no_grad():
-            z = encoder(to_device(blocks, device), x)
+            z = encoder(blocks, x)
     except (RuntimeError, TypeError, IndexError) as error:
-        given = f"{n_layers} blocks and rows of {width} columns"
+        given = f"{len(blocks)} blocks and rows of {width} columns"
         raise InputError(f"the encoder's forward(blocks, x) failed on {given}: {error}") from error
-    if not isinstance(z, torch.Tensor) or z.shape != (n_outputs, dim):
-        found = f"shape {tuple(z.shape)}" if isinstance(z, torch.Tensor) else f"a {type(z).__name__}"
+    if not isinstance(z, Tensor) or z.shape != (TRIAL_OUTPUTS, dim):
+        found = f"shape {tuple(z.shape)}" if isinstance(z, Tensor) else f"a {type(z).__name__}"
         raise InputError(
             f"the encoder must return a row of dim={dim} columns for each output of the last block, "
-            f"here shape {(n_outputs, dim)}; found {found}"
+            f"here shape {(TRIAL_OUTPUTS, dim)}; found {found}"
         )

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from wsne_dgl.nn.rows import empty_rows
 from wsne_dgl.training.ranks import ALONE, Ranks
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.files import GIB
@@ -22,7 +23,6 @@ CPU = torch.device("cpu")
 FILE_BACKED_BYTES = GIB  # smaller tables would save too little memory to be worth a file
 HALF_PRECISION_VALUES = 2**25  # beyond the caches, a pass takes as long as its bytes do
 CHUNKS_PER_SPAN = 64  # a span travels in one collective, and at 256 MiB its latency no longer counts
-CACHE_LINE = 64  # bytes
 
 
 @dataclass(frozen=True)
@@ -103,10 +103,7 @@ class Workspace:
         if self.device != CPU:
             return torch.empty(shape, dtype=dtype, device=self.device)
         if not self.backs_with_file(size):
-            # NumPy asks for huge pages and torch does not. A row that starts a cache line spans one line fewer.
-            memory = np.empty(size + CACHE_LINE, np.uint8)
-            start = -memory.ctypes.data % CACHE_LINE
-            return torch.from_numpy(memory[start : start + size]).view(dtype).view(shape)
+            return empty_rows(shape, dtype)
         keeper = ranks.hosts[ranks.rank]
         # The file loses its name as soon as every rank has mapped it, so a kill leaves nothing behind.
         with ExitStack() as files:
