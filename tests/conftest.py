@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -7,6 +8,9 @@ from hypothesis import settings
 import wsne_dgl
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
 from wsne_dgl.io.labels import read_labelled_graph
+
+# Importing OGB would ask PyPI for its latest version, unless the package that does so is missing.
+sys.modules["outdated"] = None
 
 pytest.register_assert_rewrite("cases")
 settings.register_profile("quick", max_examples=50, deadline=None, derandomize=True, database=None)
