@@ -58,7 +58,7 @@ def fit_entities(job: Job, progress: Progress) -> Run | None:
     no_head = ClusterHead(np.zeros((0, settings.dim), np.float32), np.zeros(0, np.float32))
     no_classifier = PairClassifier.uncalibrated(settings.dim, labels)
     run = Run(
-        Model(settings, graph.encoding, InputColumns(None), {}, no_head, no_classifier, prior, entities=entities),
+        Model(settings, graph.recipe, InputColumns(None), {}, no_head, no_classifier, prior, entities=entities),
         graph.ids,
         z,
         labels=labels,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from wsne_dgl.data.graph import Graph
+from wsne_dgl.data.matching import check_same_recipe
 from wsne_dgl.data.node_ids import find
 from wsne_dgl.entities.records import Records
 from wsne_dgl.io.text_model import with_text_vectors
@@ -23,6 +24,8 @@ def transfer(
     """Nodes are matched by id. Judged nodes keep their clusters, so the judgements that held still hold."""
     device = getattr(device, "device", device)
     entities, places, checksums = run.model.entities, find(graph.ids, run.ids), None
+    if entities is not None or run.model.columns.feature_map is not None:
+        check_same_recipe(run.model.encoding, graph)
     as_read, notes = graph, run.summary["input"]
     if "text_model" in notes:
         name, columns = notes["text_model"], notes["text_model_columns"]

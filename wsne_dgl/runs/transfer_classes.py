@@ -10,6 +10,7 @@ from wsne_dgl.constraints.contradictions import find_doubts
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.data.input_columns import InputColumns
+from wsne_dgl.data.matching import check_same_nodes
 from wsne_dgl.entities.neighbor_graph import with_neighbor_edges
 from wsne_dgl.errors import InputError
 from wsne_dgl.runs.run import Run
@@ -67,4 +68,5 @@ def _columns_for(graph: Graph, columns: InputColumns, new_place: np.ndarray) -> 
         raise InputError("the model knows nodes by their place in its own graph, and this graph has none of them")
     earlier_rows = np.full(graph.n_nodes, -1)
     earlier_rows[new_place[new_place >= 0]] = np.flatnonzero(new_place >= 0)
+    check_same_nodes(graph, columns.structure, earlier_rows)
     return replace(columns, structure=extend_to_new_nodes(graph, columns.structure, earlier_rows))
