@@ -8,7 +8,7 @@ RNG = np.random.default_rng(0)
 FEATURES = {
     "dense": RNG.standard_normal((300, 20), np.float32) + 5,
     "wide and dense": RNG.standard_normal((300, 400), np.float32),
-    "words": sp.random_array((300, 2000), density=0.01, format="csr", dtype=np.float32, rng=RNG),
+    "words": sp.csr_array(RNG.random((300, 2000), np.float32) * (RNG.random((300, 2000)) < 0.01)),
     "signed and sparse": sp.csr_array(RNG.integers(-1, 2, (300, 20)).astype(np.float32)),
     "fewer rows than columns": RNG.standard_normal((5, 400), np.float32),
 }

@@ -27,6 +27,8 @@ class Constraints:
         For judgements from a `node,group` table, the name of each node's group. Nodes are given as in `pairs`.
     repeats : int, default 0
         How many judgements were left out because they said the same as an earlier one.
+    unsure : ndarray of shape (s, 2), default empty
+        The pairs that had no answer, given as in `pairs`. They are not suggested again.
 
     Examples
     --------
@@ -42,6 +44,7 @@ class Constraints:
     where: Callable[[int], str] | None = None
     group_names: dict[Any, str] = field(default_factory=dict)
     repeats: int = 0
+    unsure: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int64))
 
     def __len__(self) -> int:
         return len(self.must)
@@ -107,4 +110,5 @@ class Constraints:
         np.maximum.at(weights, copy_of, self.weights)
         order = np.argsort(firsts)
         repeats = self.repeats + len(self) - len(firsts)
-        return replace(self[firsts[order]], weights=weights[order], skipped=self.skipped, repeats=repeats)
+        once = self[firsts[order]]
+        return replace(once, weights=weights[order], skipped=self.skipped, repeats=repeats, unsure=self.unsure)

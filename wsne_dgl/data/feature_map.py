@@ -47,7 +47,7 @@ class FeatureMap:
         idf = None
         if not is_mostly_zero(sample):
             sample = _dense(sample)
-        if is_mostly_zero(sample) and sample.min() >= 0:
+        if _is_bag_of_words(sample, limits):
             counts = np.asarray((sample != 0).sum(axis=0)).ravel()
             idf = (1 + np.log((1 + len(rows)) / (1 + counts))).astype(np.float32)
             sample = _tf_idf(sample, idf)
@@ -84,6 +84,14 @@ class FeatureMap:
 def can_be_dense(features: Matrix) -> bool:
     n, width = features.shape
     return width <= RAW_WIDTH or n * width <= RAW_VALUES
+
+
+def _is_bag_of_words(sample: Matrix, limits: Limits) -> bool:
+    """Mostly 0 and never negative, apart from any stray column in other units."""
+    if not is_mostly_zero(sample):
+        return False
+    counts = sample if limits.units is None else sample[:, np.flatnonzero(limits.units == 1)]
+    return bool(counts.min() >= 0)
 
 
 def _tf_idf(rows: Matrix, idf: np.ndarray) -> sp.csr_array:

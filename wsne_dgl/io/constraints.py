@@ -116,6 +116,7 @@ def as_constraints(
         np.concatenate([part.must for part in parts]),
         np.concatenate([part.weights for part in parts]),
         skipped=sum(part.skipped for part in parts),
+        unsure=np.concatenate([part.unsure for part in parts]),
         repeats=sum(part.repeats for part in parts),
         group_names={node: name for part in parts for node, name in part.group_names.items()},
     ).without_repeats()
@@ -213,12 +214,14 @@ def _from_answers(table: Table) -> Constraints:
     answers = read_answers(table, link)
     rows = np.flatnonzero(answers)
     answered = table.take(rows)
+    ends, blank = ends or _pair_ends(table, others=(link, weight)), table.take(np.flatnonzero(answers == 0))
     return Constraints(
-        _end_ids(answered, ends or _pair_ends(table, others=(link, weight))).to_numpy(),
+        _end_ids(answered, ends).to_numpy(),
         answers[rows] > 0,
         _weights(answered, unnamed_place=3),
         skipped=len(table) - len(rows),
         where=answered.where,
+        unsure=np.column_stack([np.asarray(blank.text(place), object) for place in ends]),
     )
 
 
@@ -258,7 +261,11 @@ def _in_positions(given: Constraints, ids: pd.Index) -> Constraints:
         raise InputError(f"{where(row)}: node {str(ids[positions[row, 0]])!r} cannot be kept apart from itself")
     named = find(ids, list(given.group_names)).tolist() if given.group_names else []
     group_names = {node: name for node, name in zip(named, given.group_names.values(), strict=True) if node >= 0}
-    return replace(given, pairs=positions, must=must, weights=weights, where=None, group_names=group_names)
+    unsure = find(ids, given.unsure) if len(given.unsure) else np.empty((0, 2), np.int64)
+    unsure = unsure[(unsure >= 0).all(axis=1)]  # a row with no answer may name anything
+    return replace(
+        given, pairs=positions, must=must, weights=weights, where=None, group_names=group_names, unsure=unsure
+    )
 
 
 def _locate_rows(ids: pd.Index, pairs: np.ndarray | pd.DataFrame, where: Callable[[int], str]) -> np.ndarray:

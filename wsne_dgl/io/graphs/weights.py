@@ -30,7 +30,9 @@ def weight_place(table: Table, options: ReadOptions) -> int | None:
 
 def tie_values(table: Table, place: int, options: ReadOptions, *, blank: float = np.nan) -> np.ndarray:
     """A column of weights, in which 0, no and false mean that there is no edge. `blank` stands for an empty cell."""
-    weights = np.nan_to_num(_signed_values(table, place), nan=blank)
+    weights = _signed_values(table, place)
+    if not np.isnan(blank):
+        weights = np.nan_to_num(weights, nan=blank)
     if options.drop_negative:
         table.notes["negative_ties"] = table.notes.get("negative_ties", 0) + int((weights < 0).sum())
         weights = np.maximum(weights, 0)
