@@ -46,7 +46,8 @@ def describe_clusters(run: Run, numbers: Iterable[int]) -> list[Cluster]:
     for number in map(int, numbers):
         members = np.flatnonzero(run.labels == number)
         confidence = float(run.confidence[members].mean(dtype=np.float64))
-        typical = captions(run, _most_central(run, members))
+        central = captions(run, _by_centrality(run, members)[: 3 * TYPICAL_NODES])  # duplicates often read the same
+        typical = list(dict.fromkeys(central))[:TYPICAL_NODES]
         clusters.append(Cluster(number, names.get(number, ""), members, confidence, typical, telling.get(number, [])))
     return clusters
 
@@ -64,7 +65,7 @@ def colour(number: int) -> str:
     return f"oklch({52 + 5 * (number % 3)}% 0.14 {number * GOLDEN_ANGLE % 360:.0f})"
 
 
-def _most_central(run: Run, members: np.ndarray) -> np.ndarray:
+def _by_centrality(run: Run, members: np.ndarray) -> np.ndarray:
     nodes = spread_over(members, TYPICAL_CANDIDATES)
     rows = unit_rows(run.embedding[nodes])
-    return nodes[np.argsort(-rows @ rows.mean(axis=0), kind="stable")[:TYPICAL_NODES]]
+    return nodes[np.argsort(-rows @ rows.mean(axis=0), kind="stable")]

@@ -64,7 +64,8 @@ class Refit:
                 return {"phase": "unavailable", "message": str(error)}
         code = self._process.poll()
         if code == 0:
-            return {"phase": "done", "message": self._output.read_text(encoding="utf-8")}
+            summary, _, _advice = self._output.read_text(encoding="utf-8").rpartition("\nWrote ")
+            return {"phase": "done", "message": summary}
         lines = [line.strip() for line in self._errors.read_text(encoding="utf-8", errors="replace").splitlines()]
         if code is not None:
             said = [line for line in lines if line.startswith("wsne: ") or "Error: " in line]

@@ -21,11 +21,10 @@ function nodeCard(question, side) {
     return make("div.field", {}, make("h4", {}, name), make("p", {dir: "auto"}, ...value));
   });
   const hasNeighbors = question.neighbors.some((list) => list.length);
-  const card = make(
+  return make(
     "article.node", {},
     make("h3", {}, make("bdi", {}, question.ids[side])), ...fields, hasNeighbors && neighborList(question.neighbors[side]),
   );
-  return styled(card, {rows: card.children.length});
 }
 
 function drawQuestion() {
@@ -40,7 +39,7 @@ function drawQuestion() {
     : ["You can still name clusters and move nodes, and then finish."];
   byId("aside").textContent = asides.filter(Boolean).join(" ");
   byId("pair").replaceChildren(...(question ? [nodeCard(question, 0), nodeCard(question, 1)] : []));
-  byId("pair").scrollTop = 0;
+  styled(byId("pair"), {rows: byId("pair").firstChild?.children.length ?? 1}).scrollTop = 0;
 }
 
 function drawGauge() {
