@@ -1,6 +1,5 @@
 """Fit a run again, from the same files and options and with the answers given since."""
 
-import os
 from argparse import ArgumentParser, Namespace
 from contextlib import chdir
 from pathlib import Path
@@ -19,10 +18,12 @@ def run(args: Namespace) -> None:
     command = recorded_command(args.folder)
     parser = ArgumentParser()
     fit.add_arguments(parser)
-    again = parser.parse_args([f"--out={args.folder.resolve()}"])
+    start = (args.folder.resolve() / command["folder"]).resolve()
+    # The summary prints this path, so it must hold both where the fit runs and where the user is.
+    out = args.folder if start == Path.cwd() else args.folder.resolve()
+    again = parser.parse_args([f"--out={out}"])
     vars(again).update({name: value for name, value in command["options"].items() if name not in NOT_REPEATED})
     again.export = args.export and Path(args.export).absolute()
-    with chdir(args.folder.resolve() / command["folder"]):
-        again.out = os.path.relpath(again.out)
+    with chdir(start):
         protect_inputs(again)
         fit.run(again)

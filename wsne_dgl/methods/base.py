@@ -26,6 +26,9 @@ class GraphEmbedder(BaseEstimator):
     def _embed(self, graph: Graph, seed: int) -> np.ndarray:
         raise NotImplementedError
 
+    def _seed(self) -> int:
+        return resolve_seed(self.random_state)
+
     def _embed_for_clustering(self, graph: Graph, seed: int, n_clusters: int) -> tuple[np.ndarray, np.ndarray]:
         """The embedding and the points to cluster, which for most methods are the same."""
         embedding = self._embed(graph, seed)
@@ -78,11 +81,23 @@ class GraphEmbedder(BaseEstimator):
         """
         graph = self._as_graph(graph, features)
         if graph.n_edges == 0:
+<<<<<<< ours
             raise InputError(
                 f"{type(self).__name__} needs a graph with at least one edge, and this one has no edges: "
                 "for a table alone, or for two kinds of node, use WSNE or `wsne fit`"
             )
+<<<<<<<
         seed = resolve_seed(self.random_state)
+=======
+            raise InputError(f"{type(self).__name__} needs a graph with at least one edge, and this one has no edges")
+        seed = self._seed()
+>>>>>>> theirs
+=======
+        graph = self._as_graph(graph, features)
+        if graph.n_edges == 0:
+            raise InputError(f"{type(self).__name__} needs a graph with at least one edge, and this one has no edges")
+        seed = self._seed()
+>>>>>>>
         given = as_constraints(graph.ids, must_link, cannot_link, constraints)
         self.node_ids_ = graph.ids
         if self.n_clusters is None:
