@@ -16,6 +16,8 @@ class Candidates:
     columns: np.ndarray  # (len(names), m) float16; 0 where a field is empty
     lookalike: np.ndarray  # (m,) bool: near enough that a person might be asked about the pair
     start: np.ndarray  # (m,) float16 log odds of a match, before any judgement
+    # (c, 3): a record that is left out of the pairs, and two that read exactly the same and stand in for it
+    copies: np.ndarray
 
     def find(self, pairs: np.ndarray) -> np.ndarray:
         """The row of each of (k, 2) record positions, in either order, or -1 for a pair that is no candidate."""
@@ -33,7 +35,15 @@ class Candidates:
         rows = np.flatnonzero(pairs[:, 0] >= 0)
         rows = rows[np.argsort(pair_keys(pairs[rows]))]
         columns, lookalike, start = self.columns[:, rows], self.lookalike[rows], self.start[rows]
-        return type(self)(len(records), pairs[rows], self.names, columns, lookalike, start)
+        copies = places[self.copies]
+        copies = copies[(copies >= 0).all(axis=1)]
+        return type(self)(len(records), pairs[rows], self.names, columns, lookalike, start, copies)
+
+    def stand_ins(self, pairs: np.ndarray) -> np.ndarray:
+        """(k, 2) record positions, with each copy replaced by one of the records that stand in for it."""
+        stand_in = np.tile(np.arange(self.n_records)[:, None], 2)
+        stand_in[self.copies[:, 0]] = self.copies[:, 1:]
+        return np.take_along_axis(stand_in, pairs, axis=0)
 
 
 def pair_keys(pairs: np.ndarray) -> np.ndarray:

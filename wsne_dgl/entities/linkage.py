@@ -13,7 +13,7 @@ from wsne_dgl.utils.jit import kernel
 # Two clusters' mean probability is multiplied by this power of the share of their pairs that are candidates. At 1,
 # large entities stay in pieces, since lists are short; at 0, one bad link joins any two clusters.
 COVERAGE_POWER = 1 / 3
-MIN_MASS = 1e-4
+MIN_MASS = 0.1  # lets an entity of thousands of variants hold together, while one link still cannot join two
 FORBIDDEN = -1e30  # as a probability, outweighs any number of others
 
 
@@ -30,10 +30,10 @@ class Dendrogram:
         cls, pairs: np.ndarray, chances: np.ndarray, kept: Constraints, settled: np.ndarray, *, floor: float
     ) -> Self:
         """Merge while the strength is above `floor`. Two clusters that both hold a `settled` record never merge."""
-        # A record whose every candidate is a match had no room to list more, so its absent pairs say nothing.
-        masses = np.full(len(settled), MIN_MASS, np.float32)
+        # A record whose every candidate is a match had no room to list more, so its absent pairs say little.
+        masses = np.zeros(len(settled), np.float32)
         for records in pairs.T:
-            np.maximum.at(masses, records, (1 - chances).astype(np.float32))
+            np.maximum.at(masses, records, np.maximum(1 - chances, MIN_MASS, dtype=np.float32))
         groups = components(len(masses), kept.pairs[kept.must])
         apart = kept.pairs[~kept.must]
         # Entries 2i and 2i + 1 are the two directions of pair i.
@@ -119,8 +119,8 @@ def _merge_nearest(
                 masses[nearest] += masses[cluster]
                 settled[nearest] += settled[cluster]
                 following[tails[nearest]], tails[nearest] = heads[cluster], tails[cluster]
-                # Ties can make a chain turn back further than one step.
-                while chain[depth - 1] != nearest:
+                # Both leave the chain, with any between them, which ties can put there.
+                while in_chain[nearest]:
                     depth -= 1
                     in_chain[chain[depth]] = 0
     return merges[:n_merges], strengths[:n_merges]

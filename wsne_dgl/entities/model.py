@@ -36,7 +36,7 @@ class Entities:
 
     def pair_log_odds(self, pairs: np.ndarray, labels: np.ndarray, embedding: np.ndarray) -> np.ndarray:
         """At even prior odds, for any (m, 2) record positions."""
-        rows, together = self.candidates.find(pairs), labels[pairs[:, 0]] == labels[pairs[:, 1]]
+        rows, together = self.candidates.find(self.candidates.stand_ins(pairs)), np.equal(*labels[pairs.T])
         log_odds = np.zeros(len(pairs))
         log_odds[rows >= 0] = self.log_odds[rows[rows >= 0]] - logit(self.pair_model.share)
         strangers = np.flatnonzero((rows < 0) & ~together)

@@ -13,9 +13,9 @@ from scipy.special import expit, logit
 
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.entities.candidates import Candidates
-from wsne_dgl.entities.comparison import overlap
 from wsne_dgl.entities.examples import Examples
 from wsne_dgl.entities.model import PairModel
+from wsne_dgl.entities.neighbors import overlap
 
 # Of a weight, for columns that span about 1. From a variance of 1 to 10 the clusters hardly differ.
 PRIOR_MEAN, PRIOR_VARIANCE = 0.3, 4.0

@@ -48,7 +48,7 @@ class Records:
             matrix = np.column_stack([_as_numbers(table[name]) for name in names["measurements"]])
         if like is not None and matrix is not None:
             matrix = sp.csr_array(matrix) if like.counts else _dense(matrix) if MATRIX in like.vectors else None
-        counts = [matrix.data, matrix.indices, matrix.indptr] if isinstance(matrix, sp.sparray) else []
+        counts = _parts(matrix) if isinstance(matrix, sp.sparray) else []
         if isinstance(matrix, np.ndarray):
             vectors[MATRIX] = matrix.astype(np.float32, copy=False)
         edges = graph.adjacency().tocoo()
@@ -81,6 +81,16 @@ class Records:
             columns.append(matrix @ np.sin(np.arange(matrix.shape[1]) + 1))
         frame = pd.DataFrame(dict(enumerate(columns)), index=pd.RangeIndex(self.n_records))
         return pd.util.hash_pandas_object(frame.assign(constant=0), index=False).to_numpy()
+
+    def at(self, rows: np.ndarray) -> Self:
+        """Some of the records, in rising order, among which are all that have edges."""
+        texts = {name: _pack(self.text(name).take(rows)) for name in self.texts}
+        numbers, vectors = (
+            {name: cells[rows] for name, cells in part.items()} for part in (self.numbers, self.vectors)
+        )
+        counts = _parts(self.count_matrix()[rows]) if self.counts else []
+        edges = np.searchsorted(rows, self.edges).astype(np.int32)
+        return type(self)(len(rows), self.names, texts, numbers, vectors, counts, edges)
 
     def followed_by(self, others: Self, rows: np.ndarray, places: np.ndarray) -> Self:
         """These records and then `rows` of the others, whose edges come too, with their ends moved to `places`."""
@@ -133,6 +143,10 @@ def _as_numbers(values: pd.Series) -> np.ndarray:
 
 def _pack(texts: pa.Array) -> np.ndarray:
     return np.frombuffer("\n".join(texts.to_pylist()).encode(), np.uint8)
+
+
+def _parts(matrix: sp.csr_array) -> list[np.ndarray]:
+    return [matrix.data, matrix.indices, matrix.indptr]
 
 
 def _dense(matrix: np.ndarray | sp.csr_array) -> np.ndarray:

@@ -49,7 +49,17 @@ def resolve(
 def link(candidates: Candidates, chances: np.ndarray, kept: Constraints, n_clusters: int | None = None) -> np.ndarray:
     """Each record's cluster, from a probability for each candidate and judgements that do not contradict."""
     unsettled, floor = np.zeros(candidates.n_records, bool), CUT if n_clusters is None else 0
+    spare = candidates.n_records - kept.must.sum() - (n_clusters or 0)
+    kept = with_copies(candidates, chances, kept, most=max(0, spare))
     return Dendrogram.grow(candidates.pairs, chances, kept, unsettled, floor=floor).labels(n_clusters or 1)
+
+
+def with_copies(candidates: Candidates, chances: np.ndarray, kept: Constraints, most: int | None = None) -> Constraints:
+    """`kept`, and a must-link for each unjudged copy whose stand-ins are a match."""
+    copies = candidates.copies[~np.isin(candidates.copies[:, 0], kept.pairs)]
+    links = copies[chances[candidates.find(copies[:, 1:])] > CUT, :2][:most]
+    ones = np.ones(len(links))
+    return Constraints(np.r_[kept.pairs, links], np.r_[kept.must, ones > 0], np.r_[kept.weights, ones])
 
 
 def believed(constraints: Constraints, log_odds: np.ndarray, noisy: bool) -> Constraints:
@@ -99,6 +109,9 @@ def soft_entities(candidates: Candidates, chances: np.ndarray, labels: np.ndarra
     np.maximum.at(rival, means.row[~is_own], support[~is_own])
     is_best = ~is_own & (support == rival[means.row])
     runner_up[means.row[is_best]] = means.col[is_best]
+
+    copies, originals = candidates.copies[:, :2].T
+    own[copies], rival[copies], runner_up[copies] = own[originals], rival[originals], runner_up[originals]
 
     # Odds against being alone, on a scale where the cut is even.
     own_odds, rival_odds = (part / (1.001 - part) * (1 - CUT) / CUT for part in (own, rival))

@@ -42,12 +42,13 @@ def with_text_vectors(
     names = [names[place] for place in kept]
     names += [f"{name}{SUFFIX} {place}" for name, matrix in vectors.items() for place in range(matrix.shape[1])]
     source = str(Path(model).resolve() if Path(model).is_dir() else model)  # so that `apply` finds it from anywhere
+    uses = graph.notes.get("columns", {}) | {f"{name}{SUFFIX}": "vector" for name in columns}
     return replace(
         graph,
         features=features,
         feature_names=names,
         node_table=table.assign(**{f"{name}{SUFFIX}": list(matrix) for name, matrix in vectors.items()}),
-        notes=graph.notes | {"text_model": source, "text_model_columns": columns},
+        notes=graph.notes | {"columns": uses, "text_model": source, "text_model_columns": columns},
     )
 
 

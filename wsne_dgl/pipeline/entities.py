@@ -11,12 +11,12 @@ from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.entities.calibration import calibrated
 from wsne_dgl.entities.candidates import distinct_pairs
-from wsne_dgl.entities.comparison import Neighbors, compare
+from wsne_dgl.entities.comparison import compare
 from wsne_dgl.entities.linkage import Dendrogram
+from wsne_dgl.entities.neighbors import Neighbors
 from wsne_dgl.entities.records import Records
 from wsne_dgl.entities.resolution import resolve, soft_entities
 from wsne_dgl.entities.vectors import Vectors
-from wsne_dgl.entities.views import Views
 from wsne_dgl.evaluation.scores import auc
 from wsne_dgl.pairs.classifier import PairClassifier
 from wsne_dgl.pairs.suspicion import suspicion
@@ -37,21 +37,19 @@ def fit_entities(job: Job, progress: Progress) -> Run | None:
     if grain is Grain.CLASSES:
         return None
     with progress.stage("candidates"):
-        views = Views(Records.of(graph))
-        candidates = compare(views, constraints.pairs)
+        records = Records.of(graph)
+        candidates, z = compare(records, constraints.pairs, settings.dim)
     with progress.stage("clustering"):
         resolution = resolve(candidates, constraints, n_clusters=job.n_clusters, noisy=job.noisy)
     if grain is Grain.UNSURE and not tells_entities_apart(job, candidates, resolution):
         return None
-    with progress.stage("inference"):
-        z = views.embedding(settings.dim)
     with progress.stage("clustering"):
         labels = _merged_down(resolution.labels, z, resolution.kept, job.n_clusters)
         if job.strict:
             refuse_broken(constraints, labels, graph.ids)
         soft = soft_entities(candidates, resolution.chances, labels, resolution.kept)
     with progress.stage("pairs"):
-        entities = calibrated(views.records, candidates, constraints, resolution)
+        entities = calibrated(records, candidates, constraints, resolution)
 
     held_out, must = resolution.learnt.held_out, constraints.must
     prior = float(must.mean()) if len(np.unique(must)) == 2 else 0.5
@@ -68,7 +66,7 @@ def fit_entities(job: Job, progress: Progress) -> Run | None:
         constraints=constraints,
         suspicion=suspicion(held_out, constraints.at_mean_weight_one(), labels),
         curves={},
-        checksums=views.records.checksums(),
+        checksums=records.checksums(),
     )
     chosen = {"strategy": "entities", "noisy": job.noisy, "seed": job.seed, "searched": False}
     facts = {

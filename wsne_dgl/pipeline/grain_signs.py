@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.entities.bags import Bags
-from wsne_dgl.entities.comparison import Neighbors
+from wsne_dgl.entities.neighbors import Neighbors
 from wsne_dgl.entities.records import Records
 from wsne_dgl.entities.vectors import Vectors
 from wsne_dgl.entities.views import LINKS, TEXT, View, Views

@@ -13,8 +13,7 @@ from wsne_dgl.entities.linkage import Dendrogram
 from wsne_dgl.entities.model import Entities
 from wsne_dgl.entities.pair_model import score
 from wsne_dgl.entities.records import Records
-from wsne_dgl.entities.resolution import CUT, soft_entities
-from wsne_dgl.entities.views import Views
+from wsne_dgl.entities.resolution import CUT, soft_entities, with_copies
 from wsne_dgl.runs.run import Run
 from wsne_dgl.utils.progress import Progress
 
@@ -29,16 +28,14 @@ def transfer_entities(run: Run, entities: Entities, records: Records, new_place:
         places[new_place[new_place >= 0]] = np.flatnonzero(new_place >= 0)
         is_new = places < 0
         places[is_new] = n_old + np.arange(is_new.sum())
-        views = Views(entities.records.followed_by(records, np.flatnonzero(is_new), places))
-        candidates = compare(views, run.constraints.pairs)
+        both = entities.records.followed_by(records, np.flatnonzero(is_new), places)
+        candidates, z = compare(both, run.constraints.pairs, dim=run.embedding.shape[1])
     with progress.stage("clustering"):
         log_odds = score(entities.pair_model, candidates)
         next_number = max(entities.next_number, int(run.labels.max()) + 1, len(run.names))
-        labels = _extended(run.labels, candidates, expit(log_odds), next_number)
+        labels = _extended(run.labels, candidates, expit(log_odds), both.checksums(), next_number)
         soft = soft_entities(candidates, expit(log_odds), labels, run.constraints[run.satisfied])
         confidence = np.r_[run.confidence, soft.best()[1][n_old:]]
-    with progress.stage("inference"):
-        z = views.embedding(run.embedding.shape[1])[places]
 
     own = candidates.among(places)
     entities = replace(
@@ -51,7 +48,7 @@ def transfer_entities(run: Run, entities: Entities, records: Records, new_place:
     return replace(
         run,
         model=replace(run.model, entities=entities),
-        embedding=z,
+        embedding=z[places],
         labels=labels[places],
         confidence=confidence[places],
         soft=SoftClusters(soft.clusters[places], soft.probabilities[places]),
@@ -59,13 +56,21 @@ def transfer_entities(run: Run, entities: Entities, records: Records, new_place:
     )
 
 
-def _extended(old_labels: np.ndarray, candidates: Candidates, chances: np.ndarray, next_number: int) -> np.ndarray:
+def _extended(
+    old_labels: np.ndarray, candidates: Candidates, chances: np.ndarray, checksums: np.ndarray, next_number: int
+) -> np.ndarray:
     """Labels for the old records and then the new. No old entity is split, and no two are merged."""
     n_old = len(old_labels)
     _, firsts, entity = np.unique(old_labels, return_index=True, return_inverse=True)
-    as_they_are = Constraints(np.c_[np.arange(n_old), firsts[entity]], np.ones(n_old, bool), np.ones(n_old))
+    # A record that repeats an old one goes with it, even if another entity is as close on average.
+    old, new = candidates.pairs.T
+    repeats = candidates.pairs[(old < n_old) & (new >= n_old) & (checksums[old] == checksums[new]) & (chances > CUT)]
+    repeats = repeats[np.unique(repeats[:, 1], return_index=True)[1]]
+    links = np.r_[np.c_[np.arange(n_old), firsts[entity]], repeats]
+    as_they_are = Constraints(links, np.ones(len(links), bool), np.ones(len(links)))
+    kept = with_copies(candidates, chances, as_they_are)
     is_old = np.arange(candidates.n_records) < n_old
-    clusters = Dendrogram.grow(candidates.pairs, chances, as_they_are, is_old, floor=CUT).labels()
+    clusters = Dendrogram.grow(candidates.pairs, chances, kept, is_old, floor=CUT).labels()
     numbers = np.full(clusters.max() + 1, -1)
     numbers[clusters[is_old]] = old_labels
     is_started = numbers < 0
