@@ -86,16 +86,6 @@ class VGAE(GraphEmbedder):
         self.n_clusters = n_clusters
         self.random_state = random_state
 
-<<<<<<<
-=======
-    def _seed(self) -> int:
-        """Ranks train one model, so they must share a seed that was left unset."""
-        return join_ranks(self.device).on_first(super()._seed)
-
-    def _embed(self, graph: Graph, seed: int) -> np.ndarray:
-        given = {
-            name: getattr(self, name) for name in ("dim", "hidden", "steps", "learning_rate", "batch_size", "fanout")
->>>>>>>
     def _seed(self) -> int:
         """Ranks train one model, so they must share a seed that was left unset."""
         return join_ranks(self.device).on_first(super()._seed)

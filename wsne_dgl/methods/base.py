@@ -81,23 +81,11 @@ class GraphEmbedder(BaseEstimator):
         """
         graph = self._as_graph(graph, features)
         if graph.n_edges == 0:
-<<<<<<< ours
             raise InputError(
                 f"{type(self).__name__} needs a graph with at least one edge, and this one has no edges: "
                 "for a table alone, or for two kinds of node, use WSNE or `wsne fit`"
             )
-<<<<<<<
-        seed = resolve_seed(self.random_state)
-=======
-            raise InputError(f"{type(self).__name__} needs a graph with at least one edge, and this one has no edges")
         seed = self._seed()
->>>>>>> theirs
-=======
-        graph = self._as_graph(graph, features)
-        if graph.n_edges == 0:
-            raise InputError(f"{type(self).__name__} needs a graph with at least one edge, and this one has no edges")
-        seed = self._seed()
->>>>>>>
         given = as_constraints(graph.ids, must_link, cannot_link, constraints)
         self.node_ids_ = graph.ids
         if self.n_clusters is None:
