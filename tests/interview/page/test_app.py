@@ -115,6 +115,18 @@ def test_a_move_and_a_name_reach_the_run_and_can_still_be_taken_back(open_server
     assert run.summary["constraints"]["given"] == len(run.constraints)
 
 
+def test_an_answer_corrected_in_a_spreadsheet_reaches_the_run(open_server, folder):
+    tab = Tab(open_server())
+    tab.answer(5, 20, "same")
+    tab.post("finish")
+    (folder / "answers.csv").write_text("source,target,link,,\r\nn5,n20,different,,\r\n", encoding="utf-8-sig")
+    tab.state = tab.get("state")
+    assert not tab.state["saved"]
+    tab.answer(6, 7, "unsure")
+    tab.post("finish")
+    assert load(folder).predict_pairs([("n5", "n20")]).tolist() == [0] and len(on_disk(folder)) == 2
+
+
 def test_a_node_can_be_put_out_of_its_cluster(open_server, folder):
     tab = Tab(open_server())
     tab.post("expel", node=15)

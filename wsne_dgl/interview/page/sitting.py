@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from wsne_dgl.errors import InputError
+from wsne_dgl.interview.answers import ordered
 from wsne_dgl.interview.page.naming import Naming
 from wsne_dgl.interview.page.words import Vocabulary
 from wsne_dgl.interview.session import Interview
@@ -54,7 +56,7 @@ class Sitting:
         self.opening = secrets.token_hex(4)  # positions and numbers mean something only within one opening
         self.undone: tuple[int, int] | None = None
         used = run.summary.get("answers", {}).get("used", 0)
-        self._reclustered = bool(withdrawn) or len(judged) != used
+        self._reclustered = bool(withdrawn) or len(judged) != used or _reverses_any(answers, run)
         self._renamed = replace(run, names=self._naming.names(run.labels)).names_by_number != run.names_by_number
         self._seen = stamp
 
@@ -107,7 +109,7 @@ class Sitting:
             self._file.write(self.folder)
             self.interview.undo()
         self.n_answers -= 1
-        if (min(first, second), max(first, second)) in self._saved_answers:  # the run itself holds it
+        if ordered((first, second)) in self._saved_answers:  # the run itself holds it
             self._open()
         self._reclustered, self.undone = True, (int(first), int(second))
 
@@ -183,6 +185,15 @@ class Sitting:
 def _as_set(pairs: np.ndarray | None) -> set[tuple[int, int]]:
     """Each pair with its lower node first."""
     return set() if pairs is None else set(map(tuple, np.sort(pairs).tolist()))
+
+
+def _reverses_any(answers: pd.DataFrame, run: Run) -> bool:
+    """Whether the last word on some pair is the opposite of the run's, as after an edit to the file."""
+    given = run.constraints
+    must, cannot = _as_set(given.pairs[given.must]), _as_set(given.pairs[~given.must])
+    judged = answers[answers["verdict"] != "unsure"]
+    latest = {ordered((first, second)): verdict for first, second, verdict in judged.itertuples(index=False)}
+    return any(pair in (cannot if verdict == "same" else must) for pair, verdict in latest.items())
 
 
 def _without_judgements(run: Run, pairs: set[tuple[int, int]]) -> Run:
