@@ -151,7 +151,7 @@ def test_a_loaded_model_predicts_new_lookalikes_with_honest_probabilities(earlie
 def test_confidence_is_lower_where_the_entity_is_wrong():
     model = fit(TABLE[["id", "name", "city"]])
     is_right = ((model.labels_[:, None] == model.labels_) == (PEOPLE[:, None] == PEOPLE)).all(axis=1)
-    assert auc(model.confidence_[is_right], model.confidence_[~is_right]) > 0.55
+    assert auc(model.confidence_[is_right], model.confidence_[~is_right]) > 0.7
 
 
 @pytest.mark.parametrize("rows", [slice(None), slice(None, None, -1), slice(KNOWN, None)])

@@ -11,7 +11,7 @@ from wsne_dgl.entities.records import Records
 from wsne_dgl.entities.resolution import Resolution, link
 
 # For the pair's own log odds, sharing a cluster, and the intercept: where a fit to few judgements stays.
-TYPICAL_WEIGHTS = np.array([0.7, 2.0, -0.9])
+TYPICAL_WEIGHTS = np.array([0.65, 1.8, -0.9])
 PRECISIONS = np.array([10.0, 1.0, 2.0])
 
 

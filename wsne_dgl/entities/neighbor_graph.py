@@ -7,12 +7,12 @@ import numpy as np
 from wsne_dgl.clustering.nearest import nearest_neighbors
 from wsne_dgl.data.feature_map import FeatureMap
 from wsne_dgl.data.graph import Graph
+from wsne_dgl.entities.vectors import MIN_COSINE_WIDTH
 from wsne_dgl.errors import InputError
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.linear import unit_rows
 
-NEIGHBORS = 10
-MIN_COSINE_WIDTH = 16
+NEIGHBORS = 10  # about the degree of the graphs for which the network is tuned
 
 
 def with_neighbor_edges(graph: Graph) -> Graph:

@@ -93,30 +93,34 @@ def believed(constraints: Constraints, log_odds: np.ndarray, noisy: bool) -> Con
 
 
 def soft_entities(candidates: Candidates, chances: np.ndarray, labels: np.ndarray, kept: Constraints) -> SoftClusters:
-    """Each record's own entity and its best rival. What their probabilities leave is for an entity of its own."""
-    n_records, sizes = len(labels), np.bincount(labels)
+    """Each record's own entity and its best rival.
+
+    The first probability is the F1 to expect between a record's cluster and its true entity: it falls with weak links
+    inside the cluster, and with strong ones that leave it.
+    """
+    n_records, sizes = len(labels), np.bincount(labels)[labels]
     rows = candidates.find(kept.pairs)
     chances = chances.astype(np.float32)
     chances[rows[rows >= 0]] = kept.must[rows >= 0]
-    own, rival = np.zeros(n_records, np.float32), np.zeros(n_records, np.float32)
-    runner_up = labels.copy()
-    records, others = np.r_[candidates.pairs, candidates.pairs[:, ::-1]].T
-    cells, shape = (records, labels[others].astype(np.int32)), (n_records, len(sizes))
-    means = sp.csr_array((np.tile(chances, 2) + 1j, cells), shape=shape).tocoo()
-    support = means.data.real / means.data.imag
-    is_own = means.col == labels[means.row]
-    own[means.row[is_own]] = support[is_own]
-    np.maximum.at(rival, means.row[~is_own], support[~is_own])
-    is_best = ~is_own & (support == rival[means.row])
-    runner_up[means.row[is_best]] = means.col[is_best]
+    is_inside = np.equal(*labels[candidates.pairs.T])
+    inner, outer = candidates.pairs[is_inside], candidates.pairs[~is_inside]
 
+    counts = np.bincount(inner.ravel(), minlength=n_records)
+    inside = np.bincount(inner.ravel(), chances[is_inside].repeat(2), n_records)
+    mean_link = np.where(counts > 0, inside / counts.clip(min=1), 1)  # with none, only judgements put it there
+    cells = outer.ravel(), labels[outer[:, ::-1].ravel()].astype(np.int32)
+    rivals = sp.csr_array((chances[~is_inside].repeat(2), cells), shape=(n_records, labels.max() + 1))
+    outside, best = rivals.sum(axis=1), rivals.max(axis=1).toarray().ravel()
+
+    precision = (1 + mean_link * (sizes - 1)) / sizes
+    recall = (1 + inside) / (1 + inside + outside)
+    own = 2 * precision * recall / (precision + recall)
+    runner_up, records = labels.copy(), np.arange(n_records).repeat(np.diff(rivals.indptr))
+    is_best = rivals.data == best[records]
+    runner_up[records[is_best]] = rivals.indices[is_best]
+    second = np.minimum(own, (1 - own) * best / np.maximum(outside, 1e-9))
+
+    clusters, probabilities = np.c_[labels, runner_up].astype(np.int32), np.c_[own, second].astype(np.float16)
     copies, originals = candidates.copies[:, :2].T
-    own[copies], rival[copies], runner_up[copies] = own[originals], rival[originals], runner_up[originals]
-
-    # Odds against being alone, on a scale where the cut is even.
-    own_odds, rival_odds = (part / (1.001 - part) * (1 - CUT) / CUT for part in (own, rival))
-    is_alone = sizes[labels] == 1
-    own_odds[is_alone] = 1
-    own_odds[kept.pairs[kept.must]] = np.maximum(own_odds[kept.pairs[kept.must]], 1000)
-    probabilities = np.c_[own_odds, rival_odds] / (own_odds + rival_odds + ~is_alone)[:, None]
-    return SoftClusters(np.c_[labels, runner_up].astype(np.int32), probabilities.astype(np.float16))
+    clusters[copies, 1], probabilities[copies] = clusters[originals, 1], probabilities[originals]
+    return SoftClusters(clusters, probabilities)

@@ -24,8 +24,9 @@ RANKED_PAIRS, MIN_RANKED_PAIRS = 100, 4
 # A pair is near or far by the share of nodes that lie between the two, within the sizes that an entity can have.
 NEAR_SHARE, FAR_SHARE, SMALL_ENTITY, LARGE_ENTITY = 0.015, 0.05, 2, 150
 # Lookalikes judged within classes show as pairs that no similarity tells apart, or as neighbours that all match.
-MIN_TELLING_PAIRS, MIN_ENTITY_AUC, MAX_MATCH_SHARE = 20, 0.85, 0.7
-MIN_NOISY_AUC = 0.78  # wrong judgements lower the AUC of any model
+MIN_TELLING_PAIRS, MAX_MATCH_SHARE = 20, 0.7
+# Within classes the held-out AUC is about 0.65, or up to 0.8 with edges to help. Wrong judgements lower any AUC.
+MIN_TABLE_AUC, MIN_GRAPH_AUC, NOISY_AUC_LOSS = 0.76, 0.86, 0.05
 
 
 class Grain(Enum):
@@ -57,7 +58,7 @@ def guess_grain(job: Job) -> Grain:
 def tells_entities_apart(job: Job, candidates: Candidates, resolution: Resolution) -> bool:
     """Whether the pair model separates the judged lookalikes, and finds that many neighbours are not matches."""
     same, different = _held_out_lookalikes(job.constraints, candidates, resolution)
-    least = MIN_NOISY_AUC if job.noisy else MIN_ENTITY_AUC
+    least = (MIN_GRAPH_AUC if job.graph.n_edges else MIN_TABLE_AUC) - NOISY_AUC_LOSS * job.noisy
     return (auc(same, different) or 0) >= least and resolution.learnt.model.share <= MAX_MATCH_SHARE
 
 

@@ -22,7 +22,6 @@ def transfer(
     run: Run, graph: Graph, device: Any, progress: Progress, make_encoder: Callable[..., Any] | None = None
 ) -> Run:
     """Nodes are matched by id. Judged nodes keep their clusters, so the judgements that held still hold."""
-    device = getattr(device, "device", device)
     entities, places, checksums = run.model.entities, find(graph.ids, run.ids), None
     if entities is not None or run.model.columns.feature_map is not None:
         check_same_recipe(run.model.encoding, graph)
