@@ -69,11 +69,12 @@ def test_a_table_of_a_few_rows():
     assert model.labels_.tolist() == [0, 0, 1, 1, 2, 3]
 
 
-def test_empty_records_are_not_one_entity():
-    table = TABLE.copy()
-    table.iloc[-20:, 1:] = ""
-    labels = fit(table, judged=None).labels_
-    assert (np.bincount(labels)[labels[-20:]] == 1).all()
+@pytest.mark.parametrize("judged", [None, JUDGED])
+@pytest.mark.parametrize("city", ["", "Metropolis"])
+def test_records_with_empty_fields_are_not_one_entity(judged, city):
+    blank = pd.DataFrame({"id": [f"blank{number}" for number in range(40)], "city": city})
+    labels = fit(pd.concat([TABLE, blank], ignore_index=True), judged).labels_
+    assert (np.bincount(labels)[labels[-40:]] == 1).all()
 
 
 def test_a_record_entered_hundreds_of_times_is_one_entity():
@@ -149,7 +150,7 @@ def test_a_loaded_model_predicts_new_lookalikes_with_honest_probabilities(earlie
 
 
 def test_confidence_is_lower_where_the_entity_is_wrong():
-    model = fit(TABLE[["id", "name", "city"]])
+    model = fit(judged=None)
     is_right = ((model.labels_[:, None] == model.labels_) == (PEOPLE[:, None] == PEOPLE)).all(axis=1)
     assert auc(model.confidence_[is_right], model.confidence_[~is_right]) > 0.7
 

@@ -1,6 +1,6 @@
 """Sparse rows weighted by rarity: how alike two are, and which are nearest to each, in linear time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,12 +15,13 @@ from wsne_dgl.utils.threads import parallel_map, thread_count
 VISITS_PER_NEIGHBOR = 100
 # It then works out the exact cosine of this many rows for each neighbour wanted.
 SHORTLIST = 3
+SLIGHT_SHARE = 0.6  # of the median length, below which a whole record says too little to be trusted in full
 STRIDE = 7919  # a prime, with which rows start at scattered places in a list that is too long to read
 
 
 @dataclass(frozen=True)
 class Bags:
-    """TF-IDF rows of length 1, or empty. Columns run from the rarest to the commonest, and none is unused."""
+    """TF-IDF rows of length 1 at most. Columns run from the rarest to the commonest, and none is unused."""
 
     rows: sp.csr_array
     lengths: np.ndarray  # of each row before scaling: large where it has many rare tokens
@@ -45,6 +46,13 @@ class Bags:
         lengths = np.sqrt(rows.power(2).sum(axis=1))
         rows.data /= np.maximum(lengths, 1e-20).repeat(sizes)
         return cls(rows, lengths, used)
+
+    def with_slight_rows_shrunk(self) -> Self:
+        """Two records that give only their city are equal, yet hardly alike: scale down rows that say so little."""
+        usual = SLIGHT_SHARE * np.median(self.lengths[self.lengths > 0]) if self.lengths.any() else 1
+        scales = np.minimum(self.lengths / usual, 1).astype(np.float32)
+        data = self.rows.data * scales.repeat(np.diff(self.rows.indptr))
+        return replace(self, rows=sp.csr_array((data, self.rows.indices, self.rows.indptr), shape=self.rows.shape))
 
     def similarity(self, pairs: np.ndarray) -> np.ndarray:
         """The cosine of each of (m, 2) rows. Fastest when pairs with the same first row are adjacent."""

@@ -1,7 +1,7 @@
 """Whole records as points in which to look for neighbours: one view for all the text, and one for each matrix."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -78,7 +78,8 @@ class Views:
         views: dict[str, View] = {}
         if self.texts:
             # The fields share their columns, so a value that is in the wrong field still counts.
-            views[TEXT] = Bags.of(sum((field.trigrams + field.words)[field.codes] for field in self.texts.values()))
+            counts = sum((field.trigrams + field.words)[field.codes] for field in self.texts.values())
+            views[TEXT] = Bags.of(counts).with_slight_rows_shrunk()
         if self.records.counts:
             views[MATRIX] = Bags.of(self.records.count_matrix())
         views |= {name: vectors.whitened() for name, vectors in self.vectors.items()}
@@ -87,4 +88,4 @@ class Views:
     def embedding(self, dim: int) -> np.ndarray:
         """(n, dim) rows of length 1, whose cosines are about the mean of those in the views."""
         sketches = (self.vectors.get(name, view).sketch(dim) for name, view in self.searched.items())
-        return unit_rows(sum(sketches)).astype(np.float32, copy=False)
+        return unit_rows(reduce(np.add, sketches)).astype(np.float32, copy=False)

@@ -52,7 +52,14 @@ class Job:
             fields = graph.node_table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
             texts = [values for _, values in fields.items() if pd.api.types.infer_dtype(values) == "string"]
             columns += [pd.util.hash_pandas_object(values).to_numpy() for values in texts]
-        options = [asdict(self.settings), sorted(self.fixed), self.n_clusters, self.noisy, self.strict, self.seed]
+        options: list[object] = [
+            asdict(self.settings),
+            sorted(self.fixed),
+            self.n_clusters,
+            self.noisy,
+            self.strict,
+            self.seed,
+        ]
         options += [self.text_model] if self.text_model else []
         parts: dict[str, list] = {
             "node ids": [pd.util.hash_pandas_object(graph.ids).to_numpy()],
