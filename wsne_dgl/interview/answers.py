@@ -8,12 +8,14 @@ import numpy as np
 
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.judgements import Constraints
+from wsne_dgl.entities.candidates import pair_keys
 from wsne_dgl.runs.run import Run
 
 VERDICTS = ("same", "different", "unsure")
 # A judge is taken to be wrong this often, with the weight of this many repeated questions.
 USUAL_ERROR = 0.03
 USUAL_ERROR_WEIGHT = 20
+DOUBT = 0.4  # the chance of being wrong from which an answer is asked again
 
 Pair = tuple[int, int]
 
@@ -46,8 +48,8 @@ class Evidence:
 
     @classmethod
     def of(cls, run: Run) -> Self:
-        """What a fit was given and kept."""
-        return cls(run.constraints[run.satisfied])
+        """The judgements that a fit kept, and the pairs that it was given with no answer."""
+        return cls(run.constraints[run.satisfied], skipped=frozenset(map(ordered, run.constraints.unsure)))
 
     def after(self, answer: Answer) -> Self:
         """The evidence with one more answer, which overrules the earlier ones that it contradicts."""
@@ -67,6 +69,10 @@ class Evidence:
             weights=np.r_[kept.weights, weight],
         )
         return replace(self, judgements=judgements, reversed=self.reversed | {pair} if earlier.any() else self.reversed)
+
+    def new_since(self, earlier: "Evidence") -> np.ndarray:
+        """Marks the judgements that `earlier` lacks."""
+        return ~np.isin(_keys(self.judgements), _keys(earlier.judgements))
 
     @cached_property
     def closure(self) -> Closure:
@@ -116,10 +122,9 @@ def ordered(pair: Pair) -> Pair:
     return int(min(pair)), int(max(pair))
 
 
-def pair_keys(judgements: Constraints, n_nodes: int) -> np.ndarray:
+def _keys(judgements: Constraints) -> np.ndarray:
     """One integer for each judgement, equal only for the same verdict on the same two nodes."""
-    low, high = np.sort(judgements.pairs.astype(np.int64)).T
-    return (low * n_nodes + high) * 2 + judgements.must
+    return pair_keys(judgements.pairs) << 1 | judgements.must
 
 
 def _without_contradictions(judgements: Constraints, pair: Pair, must: bool) -> Constraints:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wsne_dgl.interview.answers import Evidence, Question
+from wsne_dgl.interview.answers import DOUBT, Evidence, Question
 from wsne_dgl.interview.placement import NOISE, Placement, chances_of
 from wsne_dgl.interview.start import Points
 
@@ -20,7 +20,6 @@ SMALLEST_STAKE = 0.02  # a class this small is still worth placing, since it sho
 SAME_ODDS = 80.0
 OVERLAP_POWER = 0.8
 FOUNDED_ODDS = 10.0  # times the overlap, for a class that an answer founded: truly new classes are rare
-DOUBT = 0.4  # the chance of being wrong from which a "same" about one node is asked again
 
 
 @dataclass(frozen=True, eq=False)

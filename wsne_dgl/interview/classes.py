@@ -11,7 +11,7 @@ import scipy.sparse as sp
 from wsne_dgl.clustering.assignment import KEPT_CANDIDATES, soft_clusters
 from wsne_dgl.clustering.head import ClusterHead
 from wsne_dgl.clustering.soft import SoftClusters
-from wsne_dgl.interview.answers import Evidence, Question, pair_keys
+from wsne_dgl.interview.answers import Evidence, Question
 from wsne_dgl.interview.class_questions import ClassQuestions
 from wsne_dgl.interview.placement import Placement, chances_of, groups_to_place
 from wsne_dgl.interview.start import Start
@@ -20,6 +20,7 @@ from wsne_dgl.runs.run import Run
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.linear import softmax
 
+COARSER, FINER = 0.6, 1.6  # times the fitted number of clusters: far enough apart to look different
 # The starting clusters count for this many answers, and for one more with every few judgements of the fit.
 START_WEIGHT = 2.0
 FITTED_PER_ANSWER = 5.0
@@ -36,20 +37,24 @@ HEAD_FREEDOM = 3.0  # scikit-learn's C: the labels are smooth, so they need litt
 
 
 class ClassGuide:
-    """The start, its seeds and the edges. `n_clusters` of None starts from the run's own clusters."""
+    """The start, its seeds and the edges."""
 
-    def __init__(self, run: Run, n_clusters: int | None) -> None:
-        self.run, self.start = run, Start.of(run, n_clusters)
-        self.is_fitted = n_clusters is None
-        fitted = Evidence.of(run)
-        self.fitted_keys = pair_keys(fitted.judgements, len(run.ids))
+    def __init__(self, run: Run, grain: str) -> None:
+        self.run, self.fitted, self.is_fitted = run, Evidence.of(run), grain == "fitted"
+        n_fitted = int(np.count_nonzero(np.bincount(run.labels)))
+        self.grains = {
+            "coarser": max(1, min(n_fitted - 1, round(COARSER * n_fitted))),
+            "fitted": n_fitted,
+            "finer": min(len(run.ids), max(n_fitted + 1, round(FINER * n_fitted))),
+        }
+        self.start = Start.of(run, None if self.is_fitted else self.grains[grain])
         self.sample_points = self.start.points(self.start.sample)
         self.operator, self.edge_trust = _spreading_operator(run, self.start.labels)
         typicality = self.start.confidence
         if self.operator is not None:
             votes = self.spread(self.start.shares(slice(None)), self.edge_trust)
             typicality = votes[np.arange(len(votes)), self.start.labels] / (votes.sum(axis=1) + 1e-9)
-        self.typical = self.start.typical_members(typicality, fitted)
+        self.typical = self.start.typical_members(typicality, self.fitted)
         self.watched = np.arange(len(run.ids))
         if len(run.ids) > EAGER_NODES:
             self.watched = np.union1d(self.start.sample, [members[0] for members in self.typical])
@@ -73,10 +78,10 @@ class ClassView:
 
     def __init__(self, guide: ClassGuide, evidence: Evidence) -> None:
         self._guide, self._evidence, start = guide, evidence, guide.start
-        self._is_new = ~np.isin(pair_keys(evidence.judgements, len(start.labels)), guide.fitted_keys)
-        weight = START_WEIGHT + len(guide.fitted_keys) / FITTED_PER_ANSWER
+        self._is_new = evidence.new_since(guide.fitted)
+        weight = START_WEIGHT + len(guide.fitted.judgements) / FITTED_PER_ANSWER
         self._trust = weight / (weight + np.count_nonzero(self._is_new))
-        seeds = np.array([_first_readable(members, evidence) for members in guide.typical])
+        seeds = np.fromiter(_seeds(guide.typical, evidence, self._is_new), np.int64)
         groups = groups_to_place(start, seeds, evidence, self._is_new)
         self._placement = Placement.of(start, seeds, evidence, groups, self._trust)
         self.landmarks = np.array([nodes[0] for nodes in self._placement.anchors])
@@ -103,9 +108,10 @@ class ClassView:
         return labels
 
     def representative(self, members: np.ndarray) -> int:
-        """The class's anchor, or if that is not among the members, the surest of them."""
-        anchors = np.intersect1d(self.landmarks, members)
-        return int(anchors[0] if len(anchors) else members[self.confidence[members].argmax()])
+        """The class's anchor; or if that is not among the members, a typical one, or else the surest."""
+        preferred = np.concatenate([self.landmarks, *self._guide.typical])
+        preferred = preferred[np.isin(preferred, members)]
+        return int(preferred[0] if len(preferred) else members[self.confidence[members].argmax()])
 
     def questions(self) -> Iterator[Question]:
         """Best first."""
@@ -187,8 +193,12 @@ class ClassView:
         return votes / votes.sum(axis=1, keepdims=True)
 
 
-def _first_readable(members: np.ndarray, evidence: Evidence) -> int:
-    return next((node for node in members.tolist() if node not in evidence.unclear), int(members[0]))
+def _seeds(typical: list[np.ndarray], evidence: Evidence, is_new: np.ndarray) -> Iterator[int]:
+    """Each cluster's most typical member that the judge can read, and has not taken away from the others."""
+    parted = evidence.judgements.pairs[is_new & ~evidence.judgements.must]
+    for members in typical:
+        strays = evidence.unclear.union(parted[np.isin(parted[:, 1], members), 0].tolist())
+        yield next((node for node in members.tolist() if node not in strays), int(members[0]))
 
 
 def _head_for(start: Start, labels: np.ndarray, landmarks: np.ndarray) -> ClusterHead:

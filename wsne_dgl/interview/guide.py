@@ -5,11 +5,12 @@ from typing import Protocol
 
 import numpy as np
 
+from wsne_dgl.errors import InputError
 from wsne_dgl.interview.answers import Evidence, Question
 from wsne_dgl.interview.classes import ClassGuide
 from wsne_dgl.runs.run import Run
 
-COARSER, FINER = 0.6, 1.6  # times the fitted number of classes: far enough apart to look different
+GRAINS = ("coarser", "fitted", "finer")
 
 
 class View(Protocol):
@@ -42,22 +43,21 @@ class Guide(Protocol):
     """What does not change with the answers."""
 
     watched: np.ndarray  # all the nodes, or on a large graph a fair sample
+    grains: dict[str, int]  # about how many clusters each of `GRAINS` starts with
 
     def view(self, evidence: Evidence) -> View:
         """A function of the evidence alone, so that undo and replay need nothing else."""
 
 
-def guide_for(run: Run, n_clusters: int | None) -> Guide:
-    """The guide that starts from the run's own clusters for None, and otherwise from about so many."""
-    return ClassGuide(run, n_clusters)
+def guide_for(run: Run, grain: str) -> Guide:
+    """The guide that suits the run, starting from one of `GRAINS`."""
+    if grain not in GRAINS:
+        raise InputError(f"the grain must be one of {', '.join(GRAINS)}, found {grain!r}")
+    if run.model.entities is None:
+        return ClassGuide(run, grain)
+    from wsne_dgl.interview.entities import EntityGuide  # classes need no compiled code
 
-
-def grains_of(run: Run) -> dict[str, int]:
-    """How many clusters each start has."""
-    fitted = int(np.count_nonzero(np.bincount(run.labels)))
-    coarser = max(1, min(fitted - 1, round(COARSER * fitted)))
-    finer = min(len(run.ids), max(fitted + 1, round(FINER * fitted)))
-    return {"coarser": coarser, "fitted": fitted, "finer": finer}
+    return EntityGuide(run, run.model.entities, grain)
 
 
 def askable(view: View, evidence: Evidence, *, repeats: bool) -> Iterator[Question]:

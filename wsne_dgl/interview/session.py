@@ -12,7 +12,7 @@ import pandas as pd
 from wsne_dgl.data.node_ids import locate
 from wsne_dgl.errors import InputError
 from wsne_dgl.interview.answers import VERDICTS, Answer, Evidence, Question
-from wsne_dgl.interview.guide import Guide, askable, grains_of, guide_for
+from wsne_dgl.interview.guide import askable, guide_for
 from wsne_dgl.interview.numbering import Numbering
 from wsne_dgl.runs.run import Run
 from wsne_dgl.utils.checks import check_count
@@ -69,11 +69,11 @@ class Interview:
         run = model if isinstance(model, Run) else getattr(model, "run_", None)
         if not isinstance(run, Run):
             raise InputError(f"an interview needs a fitted WSNE model, found {type(model).__name__} with no fit")
-        self._run, self.node_ids_, self.grains_ = run, run.ids, grains_of(run)
+        self._run, self.node_ids_ = run, run.ids
         self._fitted = self._evidence = Evidence.of(run)
         self._answers: list[Answer] = []
-        self._guide = self._guide_at(grain)
-        self.grain = grain
+        self._guide = guide_for(run, grain)
+        self.grain, self.grains_ = grain, self._guide.grains
         self._numbering = Numbering(np.empty(0, int), run.labels[self._guide.watched], int(run.labels.max()) + 1)
         self._earlier: list[Numbering] = []  # before each of the latest answers
         self._update()
@@ -127,7 +127,15 @@ class Interview:
         self._earlier = [*self._earlier, before][-EXACT_UNDOS:]
 
     def move(self, node: Any, cluster: int) -> tuple[Any, Any]:
-        """Put a node in a cluster, by answering "same" for it and the cluster's best-attested member.
+        members = np.setdiff1d(np.flatnonzero(self.labels_ == cluster), [self._position(node)])
+        if len(members) == 0:
+            raise InputError(f"cannot move {node!r} to cluster {cluster!r}, which has no other node")
+        pair = self._ids_of((self._position(node), self._view.representative(members)))
+        self.answer(*pair, "same")
+        return pair
+
+    def move_to(self, node: Any, cluster: int) -> list[tuple[Any, Any, str]]:
+        """Take a node out of its cluster and put it in another. That is two answers, and nodes like it may follow.
 
         Parameters
         ----------
@@ -137,16 +145,21 @@ class Interview:
 
         Returns
         -------
-        tuple of two node ids
-            The pair that was answered.
+        list of (source, target, verdict)
+            "different" from a typical member of its old cluster, if there is one, and "same" as one of the new.
         """
-        position = int(locate(self.node_ids_, [node], "move")[0])
-        members = np.setdiff1d(np.flatnonzero(self.labels_ == cluster), [position])
-        if len(members) == 0:
+        position, labels = self._position(node), self.labels_
+        others = np.arange(len(labels)) != position
+        joined = np.flatnonzero(others & (labels == cluster))
+        left = np.flatnonzero(others & (labels == labels[position]))
+        if len(joined) == 0:
             raise InputError(f"cannot move {node!r} to cluster {cluster!r}, which has no other node")
-        pair = self._ids_of((position, self._view.representative(members)))
-        self.answer(*pair, "same")
-        return pair
+        answers = [(*self._ids_of((position, self._view.representative(joined))), "same")]
+        if len(left) and labels[position] != cluster:
+            answers.insert(0, (*self._ids_of((position, self._view.representative(left))), "different"))
+        for answer in answers:
+            self.answer(*answer)
+        return answers
 
     def undo(self) -> tuple[Any, Any] | None:
         """Take back the latest answer.
@@ -216,7 +229,7 @@ class Interview:
         grain : {"fitted", "coarser", "finer"}
             A key of `grains_`.
         """
-        guide, labels = self._guide_at(grain), self.labels_
+        guide, labels = guide_for(self._run, grain), self.labels_
         self._guide, self.grain, self._earlier = guide, grain, []
         self._numbering = replace(self._numbering, watched=labels[guide.watched])
         self._update()
@@ -248,7 +261,11 @@ class Interview:
         """
         run = self._view.as_run(self._numbering.numbers)
         telling = run.telling_features + [[] for _ in range(len(run.telling_features), run.labels.max() + 1)]
-        return replace(run, telling_features=telling, summary=run.summary | {"clusters": self._view.n_clusters})
+        unsure = np.array(sorted(self._evidence.skipped), np.int64).reshape(-1, 2)
+        summary = run.summary | {"clusters": self._view.n_clusters}
+        return replace(
+            run, constraints=replace(run.constraints, unsure=unsure), telling_features=telling, summary=summary
+        )
 
     @property
     def labels_(self) -> np.ndarray:
@@ -278,11 +295,6 @@ class Interview:
             moved=pd.array([answer.moved for answer in self._answers], "Int64"),
         )
 
-    def _guide_at(self, grain: str) -> Guide:
-        if grain not in self.grains_:
-            raise InputError(f"the grain must be one of {', '.join(self.grains_)}, found {grain!r}")
-        return guide_for(self._run, None if grain == "fitted" else self.grains_[grain])
-
     def _update(self) -> None:
         self._view = self._guide.view(self._evidence)
         self._numbering = self._numbering.following(self._view.labels_of(self._guide.watched), self._view.n_clusters)
@@ -298,12 +310,18 @@ class Interview:
         source, target = self.node_ids_[list(pair)].tolist()
         return source, target
 
+    def _position(self, node: Any) -> int:
+        # The index keeps its hash table, where `locate`, which also reads "7" as 7, builds one for each call.
+        if isinstance(node, str | int | np.integer) and node in self.node_ids_:
+            return int(self.node_ids_.get_loc(node))
+        return int(locate(self.node_ids_, [node], "the interview")[0])
+
     def _checked(self, source: Any, target: Any, verdict: Any) -> Answer:
         if verdict is None or isinstance(verdict, bool | np.bool_):
             verdict = {True: "same", False: "different", None: "unsure"}[verdict]
         if not isinstance(verdict, str) or verdict not in VERDICTS:
             raise InputError(f'an answer must be "same", "different" or "unsure", found {verdict!r}')
-        first, second = locate(self.node_ids_, [source, target], "answer").tolist()
+        first, second = self._position(source), self._position(target)
         if first == second:
             raise InputError(f"an answer is about two nodes, found {source!r} twice")
         return Answer((first, second), verdict)
