@@ -103,3 +103,19 @@ def transpose(
             rows[place], moved[place] = row, weights[entry]
             bounds[sources[entry] + 1] += 1
     return bounds[:-1], rows, moved
+
+
+@kernel()
+def has_edges(indptr: np.ndarray, indices: np.ndarray, sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """Whether each source lists its target."""
+    found = np.empty(len(sources), np.bool_)
+    for pair, source in enumerate(sources):
+        low, high = indptr[source], indptr[source + 1]
+        while low < high:  # np.searchsorted would double the time to compile
+            middle = low + (high - low) // 2
+            if indices[middle] < targets[pair]:
+                low = middle + 1
+            else:
+                high = middle
+        found[pair] = low < indptr[source + 1] and indices[low] == targets[pair]
+    return found

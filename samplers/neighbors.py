@@ -24,20 +24,23 @@ class TorchSampler:
 
     def sample(self, nodes: Tensor, generator: Generator) -> Block:
         """Evenly spaced neighbours from a random start: each has the same chance, and none comes twice."""
-        graph, adjacency = self.graph, self.graph.adjacency
-        start = adjacency.indptr[nodes, None].long()
-        degree = adjacency.indptr[nodes + 1, None] - start
-        taken = degree.clamp(1, max(1, self.fanout))
-        slot = torch.arange(self.fanout, device=nodes.device)
-        shift = torch.randint(2**62, start.shape, generator=generator, device=nodes.device) % degree.clamp(min=1)
-        entries = (start + (slot * degree + shift) // taken).clamp(max=len(adjacency.indices) - 1)
+        graph, adjacency, device = self.graph, self.graph.adjacency, nodes.device
+        starts = adjacency.indptr[nodes, None].long()
+        degrees = adjacency.indptr[nodes + 1, None] - starts
+        n_taken = degrees.clamp(min=1, max=max(1, self.fanout))
+        shifts = torch.randint(2**62, starts.shape, generator=generator, device=device) % degrees.clamp(min=1)
+
+        # Every row has `fanout` slots. Those beyond its degree name some other entry, with weight 0.
+        slots = torch.arange(self.fanout, device=device)
+        entries = starts + (slots * degrees + shifts) // n_taken
+        entries = entries.clamp(max=len(adjacency.indices) - 1)
         neighbors = adjacency.indices[entries].long()
-        row_scales = graph.scale[nodes, None] * (degree / taken) * (slot < degree)
+        row_scales = graph.scale[nodes, None] * (degrees / n_taken) * (slots < degrees)
         weights = graph.edge_weights(row_scales.flatten(), neighbors.flatten(), entries.flatten()).view_as(entries)
         return Block(
-            torch.arange(len(nodes) + 1, device=nodes.device) * (self.fanout + 1),
-            torch.cat([nodes[:, None], neighbors], dim=1).flatten(),
-            torch.cat([graph.own_weights(nodes)[:, None], weights], dim=1).flatten(),
+            indptr=torch.arange(len(nodes) + 1, device=device) * (self.fanout + 1),
+            sources=torch.cat([nodes[:, None], neighbors], dim=1).flatten(),
+            weights=torch.cat([graph.own_weights(nodes)[:, None], weights], dim=1).flatten(),
         )
 
     def compact(self, block: Block) -> tuple[Tensor, Block]:

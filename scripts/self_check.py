@@ -3,6 +3,7 @@
 python scripts/self_check.py
 """
 
+import runpy
 import sys
 import tempfile
 from pathlib import Path
@@ -12,11 +13,12 @@ import numpy as np
 import torch
 from benchmarks.measuring import measure_fit
 
-from wsne_dgl import WSNE
+from wsne_dgl import WSNE, InputError
 from wsne_dgl.clustering.nearest import GPU_WORK, top_products
 from wsne_dgl.evaluation.scores import cluster_scores
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
 from wsne_dgl.io.graphs.store import write_store
+from wsne_dgl.training.searches import searches_on
 
 CLASSES = 8
 ACCURACY_SLACK = 0.02
@@ -41,6 +43,16 @@ def training(sampler: str) -> tuple[bool, str]:
     return as_accurate(cluster_scores(labels, model.fit_predict(graph, constraints=judgements))["accuracy"])
 
 
+def own_encoder() -> tuple[bool | None, str]:
+    sage = runpy.run_path(str(Path(__file__).resolve().parents[1] / "examples" / "graphsage.py"))["GraphSage"]
+    try:
+        model = WSNE(CLASSES, encoder=sage, device="cuda", random_state=0).fit(graph, constraints=judgements)
+    except InputError as error:  # DGL is a CPU build
+        return None, str(error)
+    gap = np.abs(model.embedding_ - model.set_params(device="cpu").transform(graph)).max()
+    return gap < 1e-3, f"largest difference from the CPU's inference {gap:.1e}"
+
+
 def two_ranks(device: str) -> tuple[bool, str]:
     with tempfile.TemporaryDirectory() as folder:
         store, pairs, run = (Path(folder, name) for name in ("store", "pairs.csv", "run"))
@@ -53,7 +65,9 @@ def two_ranks(device: str) -> tuple[bool, str]:
 def gpu_faiss() -> tuple[bool, str]:
     queries = reference.embedding_
     points = queries[: GPU_WORK // queries.size + 1]
-    gap = np.abs(top_products(queries, points, 1)[0][:, 0] - (queries @ points.T).max(axis=1)).max()
+    with searches_on("cuda"):
+        products, _ = top_products(queries, points, 1)
+    gap = np.abs(products[:, 0] - (queries @ points.T).max(axis=1)).max()
     return gap < 1e-3, f"largest difference {gap:.1e}"
 
 
@@ -63,8 +77,9 @@ CHECKS = [
     ("CUDA inference", gpus, inference),
     ("CUDA training, sampled on the GPU", gpus, lambda: training("torch")),
     ("CUDA training, sampled by DGL on the host", gpus, lambda: training("dgl")),
+    ("DGL's layers on CUDA", gpus, own_encoder),
     ("two ranks on NCCL", gpus > 1, lambda: two_ranks("cuda")),
-    ("GPU FAISS", faiss.get_num_gpus(), gpu_faiss),
+    ("GPU FAISS", gpus and faiss.get_num_gpus(), gpu_faiss),
 ]
 failed = False
 for name, possible, check in CHECKS:

@@ -1,34 +1,31 @@
 """Two real processes on loopback: on one host, and as two hosts whose job ends with the death of a rank."""
 
 import os
-import socket
 import subprocess
-import sys
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from cases import accuracy
+from pretend_hosts import LOOPBACK, torchrun
 
 from wsne_dgl import WSNE, load
 from wsne_dgl.io.graphs.store import write_store
 
-LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo", "OMP_NUM_THREADS": "1"}
 HANG_SECONDS = 600
 
 
 def launch(planted, folder, n_hosts, *arguments):
     write_store(planted.graph, folder / "graph")
     planted.judgements.to_csv(folder / "pairs.csv", index=False)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    torchrun = f"torch.distributed.run --master-addr 127.0.0.1 --master-port {port} --nnodes {n_hosts}"
-    command = [sys.executable, "-m", *torchrun.split(), f"--nproc-per-node={2 // n_hosts}"]
+    command = torchrun(ranks_per_host=2 // n_hosts, n_hosts=n_hosts)
     script = [Path(__file__).with_name("rank_job.py"), folder, *arguments]
+    paths = [str(Path(__file__).parents[1]), *filter(None, [os.environ.get("PYTHONPATH")])]
+    environment = os.environ | LOOPBACK | {"PYTHONPATH": os.pathsep.join(paths)}
     with (folder / "log").open("w") as log:
         hosts = [
-            subprocess.Popen([*command, f"--node-rank={host}", *script], env=os.environ | LOOPBACK, stdout=log)
+            subprocess.Popen([*command, f"--node-rank={host}", *script], env=environment, stdout=log)
             for host in range(n_hosts)
         ]
     try:
@@ -56,7 +53,7 @@ def job(request):
 
 
 def test_ranks_end_with_equal_weights_and_embeddings_even_with_no_seed(job):
-    for name in ("weights", "embedding"):
+    for name in ("weights", "embedding", "own_encoder", "vgae"):
         np.testing.assert_array_equal(*(rank[name] for rank in job.ranks))
 
 
@@ -92,3 +89,30 @@ def test_a_whole_job_succeeds_and_a_dead_rank_fails_it_on_every_host(one_host, t
 
 def test_the_result_does_not_depend_on_where_the_ranks_are(one_host, two_hosts):
     np.testing.assert_array_equal(*(load(job.folder / "run").embedding_ for job in (one_host, two_hosts)))
+
+
+def test_a_callback_sees_the_mean_loss_and_stops_every_rank(job):
+    curves = np.array([rank["curve"] for rank in job.ranks])
+    assert curves.shape == (2, 3)
+    assert [rank["told"] for rank in job.ranks] == [pytest.approx(curves[:, -1].mean())] * 2
+
+
+def test_each_rank_can_apply_a_users_encoder_and_only_the_first_writes(job):
+    for rank in job.ranks:
+        np.testing.assert_allclose(rank["applied"], rank["own_encoder"], atol=1e-5)
+    assert [path.name for path in job.folder.glob("applied*")] == ["applied0"]
+
+
+def test_the_host_group_keeps_the_users_timeout(one_host, two_hosts):
+    assert (one_host.ranks[0]["timeout"], two_hosts.ranks[0]["timeout"]) == (777, 1800)
+
+
+def test_no_rank_holds_the_first_ones_result_twice(job):
+    assert all(rank["sent"] == 2**22 and rank["copies"] < 1.1 for rank in job.ranks)
+
+
+def test_a_table_on_gpus_takes_one_collective_a_rank_and_each_copies_only_its_share_to_the_host(job):
+    for number, rank in enumerate(job.ranks):
+        assert (rank["current_gpu"], rank["broadcasts"], rank["waits"]) == (number, 2, 0)
+        assert rank["host_copies"] == 5  # of 10 chunks
+        assert (rank["on_host"] == np.arange(10_000)[:, None]).all()

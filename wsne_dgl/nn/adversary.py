@@ -6,11 +6,14 @@ from torch import Generator, Tensor, nn
 
 from wsne_dgl.nn.encoder import glorot
 
-WIDTH = 64
+WIDTH = 64  # a few times the embedding's, so that the discriminator keeps up with the encoder
 
 
 class Adversary(nn.Module):
-    """Reference: Pan et al., "Adversarially Regularized Graph Autoencoder for Graph Embedding", 2018."""
+    """A perceptron with two hidden layers, whose logit says that a row came from the prior.
+
+    Reference: Pan et al., "Adversarially Regularized Graph Autoencoder for Graph Embedding", 2018.
+    """
 
     def __init__(self, dim: int, generator: Generator) -> None:
         super().__init__()
@@ -21,11 +24,16 @@ class Adversary(nn.Module):
     def forward(self, z: Tensor, generator: Generator) -> tuple[Tensor, Tensor]:
         """The discriminator's loss and the encoder's. Each reaches its own weights only, so one step serves both."""
         prior = torch.randn(z.shape, generator=generator, device=z.device)
-        telling = F.softplus(-self._logits(prior)).mean() + F.softplus(self._logits(z.detach())).mean()
-        return telling, F.softplus(-self._logits(z, frozen=True)).mean()
+        on_prior = F.softplus(-self._logits(prior)).mean()
+        on_embeddings = F.softplus(self._logits(z.detach())).mean()
+        fooling = F.softplus(-self._logits(z, frozen=True)).mean()
+        return on_prior + on_embeddings, fooling
 
     def _logits(self, h: Tensor, frozen: bool = False) -> Tensor:
-        for depth, layer in enumerate(zip(self.weights, self.biases, strict=True)):
-            weight, bias = (part.detach() if frozen else part for part in layer)
-            h = F.linear(h.relu() if depth else h, weight, bias)
+        for depth, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            if frozen:
+                weight, bias = weight.detach(), bias.detach()
+            if depth > 0:
+                h = h.relu()
+            h = F.linear(h, weight, bias)
         return h

@@ -73,7 +73,9 @@ class ConstraintLoss(nn.Module):
         z = bounded(z, self.bound)
         spherical = self.bound in ON_THE_SPHERE
         must, cannot = as_pairs(must, z, "must"), as_pairs(cannot, z, "cannot")
-        near, far = _squared_distances(z, must), _squared_distances(z, cannot)
+        first, second = pair_rows(z, must, cannot)
+        distances = (first - second).square().sum(dim=1)
+        near, far = distances.split([len(must), len(cannot)])
         if spherical:
             far = far.clamp(max=ORTHOGONAL_DISTANCE)
         loss = ((near * must.weights).sum() - (far * cannot.weights).sum()) / 2
@@ -130,7 +132,9 @@ class ReconstructionLoss(nn.Module):
         """
         z = bounded(z, self.bound)
         edges, non_edges = as_pairs(edges, z, "edges"), as_pairs(non_edges, z, "non_edges")
-        linked, unlinked = _products(z, edges), _products(z, non_edges)
+        first, second = pair_rows(z, edges, non_edges)
+        products = (first * second).sum(dim=1)
+        linked, unlinked = products.split([len(edges), len(non_edges)])
         if self.bound in ON_THE_SPHERE:
             edge_costs = 1 - linked
             non_edge_costs = torch.sigmoid((unlinked - NEAR_COSINE) / NEAR_SOFTNESS)
@@ -143,16 +147,6 @@ def kl_divergence(mean: Tensor, log_std: Tensor) -> Tensor:
     """The mean over rows of KL(N(μ, σ²) ‖ N(0, I))."""
     variance = (2 * log_std).exp()
     return ((mean.square() + (variance - 1)) / 2 - log_std).sum() / len(mean)
-
-
-def _products(z: Tensor, pairs: WeightedPairs) -> Tensor:
-    first, second = pair_rows(z, pairs)
-    return (first * second).sum(dim=1)
-
-
-def _squared_distances(z: Tensor, pairs: WeightedPairs) -> Tensor:
-    first, second = pair_rows(z, pairs)
-    return (first - second).square().sum(dim=1)
 
 
 def _checked_bound(bound: str, allowed: tuple[str, ...]) -> str:

@@ -69,7 +69,8 @@ def as_pairs(pairs: Any, z: Tensor, name: str) -> WeightedPairs:
     return WeightedPairs(ends, z.new_full((len(ends),), 1 / max(1, len(ends))))
 
 
-def pair_rows(z: Tensor, pairs: WeightedPairs) -> tuple[Tensor, ...]:
-    """The (m, dim) rows of the first ends, and those of the second."""
+def pair_rows(z: Tensor, *kinds: WeightedPairs) -> tuple[Tensor, ...]:
+    """The rows of the first ends of all these pairs, kind after kind, and those of the second ends."""
+    ends = torch.cat([pairs.ends.T for pairs in kinds], dim=1)
     # The backward pass of z[ends] adds in an order that depends on the threads; that of index_select does not.
-    return z.index_select(0, pairs.ends.T.flatten()).view(2, -1, z.shape[1]).unbind()
+    return z.index_select(0, ends.flatten()).view(2, -1, z.shape[1]).unbind()

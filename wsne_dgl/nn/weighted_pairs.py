@@ -36,4 +36,4 @@ class WeightedPairs:
             raise InputError(f"expected ends of shape (m, 2) and weights of shape (m,), found {found}")
 
     def __len__(self) -> int:
-        return len(self.weights)
+        return self.weights.shape[0]

@@ -10,7 +10,7 @@ import torch
 
 from wsne_dgl.utils.threads import single_threaded_pool, thread_count, thread_limit
 
-BATCHES_AHEAD = 3
+BATCHES_AHEAD = 3  # enough to even out batches of different costs
 
 
 def feed(
