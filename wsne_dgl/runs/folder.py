@@ -87,7 +87,7 @@ def _write_files(run: Run, folder: Path) -> None:
     save_ids(run.ids, folder / IDS)
     # What has a file of its own is only vouched for here.
     contents = vars(run) | {
-        "constraints": {"pairs": given.pairs, "must": given.must, "weights": given.weights},
+        "constraints": {"pairs": given.pairs, "must": given.must, "weights": given.weights, "unsure": given.unsure},
         "summary": summary,
         "ids": zlib.crc32((folder / IDS).read_bytes()),
         "embedding": [run.embedding.shape, array_checksums(run.embedding)],

@@ -98,16 +98,19 @@ def test_a_move_and_a_name_reach_the_run_and_can_still_be_taken_back(open_server
     right = tab.cluster_of(20)["number"]
     assert [cluster["number"] for cluster in tab.get("destinations", node=5, query="right")["clusters"]] == [right]
     tab.post("name", cluster=right, name="  =Right\nside ")
+    tab.post("move", node=6, cluster=right)
+    assert tab.undo()["answers"] == 0 and tab.cluster_of(6)["number"] != right
     tab.post("move", node=5, cluster=right)
     assert Tab(open_server()).cluster_of(5)["name"] == "=Right side"
     assert tab.post("finish")["saved"]
     table = pd.read_csv(folder / "clusters.csv", index_col="node")
     assert table.loc[["n5", "n20"], ["cluster", "name"]].to_numpy().tolist() == [[right, "'=Right side"]] * 2
-    assert load(folder).predict_pairs([on_disk(folder)[0][:2]]).tolist() == [1]
+    assert load(folder).predict_pairs([on_disk(folder)[-1][:2]]).tolist() == [1]
 
     later = Tab(open_server())
     assert later.state["saved"]
-    later.undo()
+    for _ in on_disk(folder):
+        later.undo()
     later.post("name", cluster=later.cluster_of(20)["number"], name="")
     later.post("finish")
     run = read_run(folder)

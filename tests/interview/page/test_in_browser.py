@@ -58,7 +58,7 @@ def test_a_whole_sitting(page, folder):
     assert page.locator("img, u, .node i").count() == 0 and page.title() == "run · wsne ask"
 
     page.reload()
-    page.locator("#tally", has_text="2 answers").wait_for()
+    page.locator("#tally", has_text="3 answers").wait_for()
     assert not overflows(page, 360) and not overflows(page, 1280)
     press(page, "f", "#finished[open]", "The clusters are written")
     answers, clusters = pd.read_csv(folder / "answers.csv"), pd.read_csv(folder / "clusters.csv", index_col="node")

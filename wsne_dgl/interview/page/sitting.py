@@ -54,7 +54,8 @@ class Sitting:
         self._naming = Naming(self.folder, run)
         self.n_answers = len(answers)
         self.opening = secrets.token_hex(4)  # positions and numbers mean something only within one opening
-        self.undone: tuple[int, int] | None = None
+        self.undone: np.ndarray | None = None  # the pair to ask again
+        self._moves: dict[int, int] = {}  # how many answers each move made, by the count of answers after it
         used = run.summary.get("answers", {}).get("used", 0)
         self._reclustered = bool(withdrawn) or len(judged) != used or _reverses_any(answers, run)
         self._renamed = replace(run, names=self._naming.names(run.labels)).names_by_number != run.names_by_number
@@ -83,13 +84,16 @@ class Sitting:
         source, target = self._run.ids[[first, second]].tolist()
         with self._writing():
             self.interview.answer(source, target, verdict)
-            self._record(source, target, verdict)
+            self._record([(source, target, verdict)])
 
     def move(self, node: int, cluster: int) -> None:
-        """Put a node in a cluster, by judging it the same as one of the members."""
+        """Put a node in a cluster, by judging it different from a member of its own and the same as one there."""
         (source,) = self._run.ids[[node]].tolist()
         with self._writing():
-            self._record(*self.interview.move(source, cluster), "same")
+            answers = self.interview.move_to(source, cluster)
+            self._record(answers)
+        if answers:
+            self._moves[self.n_answers] = len(answers)
 
     def expel(self, node: int) -> None:
         """Take a node out of its cluster, by judging it different from the surest other member."""
@@ -100,18 +104,21 @@ class Sitting:
         self.answer(node, int(others[self.interview.confidence_[others].argmax()]), "different")
 
     def undo(self) -> None:
-        """Take back the latest answer, and ask its question again."""
+        """Take back the latest answer and ask its question again, or take back all that the latest move answered."""
         if self.n_answers == 0:
             raise InputError("there is no answer to undo")
-        first, second, _ = self._file.about(self._run.ids).iloc[-1]
+        moved = self._moves.pop(self.n_answers, None)
+        pairs = self._file.about(self._run.ids)[["first", "second"]].to_numpy()[-(moved or 1) :]
         with self._writing():
-            self._file = self._file.without_latest(self._run.ids)
+            for _ in pairs:
+                self._file = self._file.without_latest(self._run.ids)
+                self.interview.undo()
             self._file.write(self.folder)
-            self.interview.undo()
-        self.n_answers -= 1
-        if ordered((first, second)) in self._saved_answers:  # the run itself holds it
+        self.n_answers -= len(pairs)
+        if _as_set(pairs) & self._saved_answers:  # the run itself holds it
             self._open()
-        self._reclustered, self.undone = True, (int(first), int(second))
+        self._reclustered = True
+        self.undone = None if moved else pairs[0]
 
     def rename(self, cluster: int, name: str) -> None:
         """Name a cluster. An empty name takes the old one away."""
@@ -156,11 +163,12 @@ class Sitting:
         answers = self._file.about(run.ids)
         return answers.loc[answers["verdict"] != "unsure", ["first", "second"]].to_numpy()
 
-    def _record(self, source: Any, target: Any, verdict: str) -> None:
-        self._file = self._file.with_answer(source, target, verdict)
+    def _record(self, answers: list[tuple[Any, Any, str]]) -> None:
+        for source, target, verdict in answers:
+            self._file = self._file.with_answer(source, target, verdict)
+            self._reclustered |= verdict != "unsure"
         self._file.write(self.folder)
-        self.n_answers += 1
-        self._reclustered |= verdict != "unsure"
+        self.n_answers += len(answers)
         self.undone = None
 
     @contextmanager

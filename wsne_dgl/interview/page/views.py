@@ -84,8 +84,8 @@ def _clusters(sitting: Sitting, run: Run, numbers: np.ndarray) -> list[dict[str,
 
 
 def _question(sitting: Sitting, run: Run) -> dict[str, Any] | None:
-    if sitting.undone:
-        pair = np.array(sitting.undone)
+    if sitting.undone is not None:
+        pair = sitting.undone
     elif (ids := sitting.interview.next_pair()) is not None:
         pair = np.array([run.ids.get_loc(name) for name in ids])
     else:
@@ -101,7 +101,7 @@ def _question(sitting: Sitting, run: Run) -> dict[str, Any] | None:
         "shared_words": sorted(first & second),
         "neighbors": [_listed_neighbors(run, nodes, common) for nodes in neighbors],
         "linked": bool(pair[1] in neighbors[0] or pair[0] in neighbors[1]),
-        "repeat": not sitting.undone and bool(sitting.interview.is_repeat_),
+        "repeat": sitting.undone is None and bool(sitting.interview.is_repeat_),
     }
 
 

@@ -77,7 +77,7 @@ async function answer(verdict) {
 
 async function undo() {
   if (pending || !state.answers) return;
-  if (await change("undo", {answers: state.answers})) byId("outcome").textContent = "Undone. Here is that pair again.";
+  if (await change("undo", {answers: state.answers})) byId("outcome").textContent = "Undone.";
 }
 
 for (const verdict in VERDICTS) byId(verdict).onclick = () => answer(verdict);
