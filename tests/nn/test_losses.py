@@ -112,3 +112,9 @@ def test_plain_pairs_count_alike_and_the_default_ignores_the_length_of_rows(loss
 def test_tensors_of_the_wrong_shape_are_refused(z, must, free, message):
     with pytest.raises(InputError, match=message):
         ConstraintLoss()(z, must, CANNOT, free)
+
+
+def test_rows_that_start_in_a_huddle_are_pushed_apart_even_by_edges_that_say_nothing():
+    edges, non_edges = torch.randint(20, (2, 500, 2), generator=seeded())
+    losses = [ReconstructionLoss()(1 + spread * Z, edges, non_edges) for spread in (0, 0.01, 0.1)]
+    assert losses[0] > losses[1] > losses[2]

@@ -18,6 +18,9 @@ ON_THE_SPHERE = ("sphere", "unit")
 # Many non-edges lie within one cluster, so on the sphere one costs little until its cosine nears NEAR_COSINE.
 NEAR_COSINE = 0.6
 NEAR_SOFTNESS = 0.1
+# That cost is flat near a cosine of 1, so rows that start in a huddle, as biases make them, would stay there. A second
+# cost acts only while the mean non-edge is near, and must outweigh the edges' pull, whose slope is 1.
+CROWDING_WEIGHT = 2.0
 ORTHOGONAL_DISTANCE = 2.0  # squared, between unit vectors at a right angle
 
 
@@ -98,7 +101,8 @@ class ReconstructionLoss(nn.Module):
     ----------
     bound : {"sphere", "unit", "none"}, default="sphere"
         "sphere" scales each row to length 1, and "unit" trusts that it has it. There an edge costs 1 − cosine, and a
-        non-edge at most 1. "none" is the cross entropy of sigmoid(zᵢ·zⱼ), as in the paper.
+        non-edge at most 1, with a further cost while all the rows crowd together. "none" is the cross entropy of
+        sigmoid(zᵢ·zⱼ), as in the paper.
 
     Examples
     --------
@@ -135,12 +139,12 @@ class ReconstructionLoss(nn.Module):
         first, second = pair_rows(z, edges, non_edges)
         products = (first * second).sum(dim=1)
         linked, unlinked = products.split([len(edges), len(non_edges)])
-        if self.bound in ON_THE_SPHERE:
-            edge_costs = 1 - linked
-            non_edge_costs = torch.sigmoid((unlinked - NEAR_COSINE) / NEAR_SOFTNESS)
-        else:
-            edge_costs, non_edge_costs = F.softplus(-linked), F.softplus(unlinked)
-        return (edge_costs * edges.weights).sum() + (non_edge_costs * non_edges.weights).sum()
+        if self.bound not in ON_THE_SPHERE:
+            return (F.softplus(-linked) * edges.weights).sum() + (F.softplus(unlinked) * non_edges.weights).sum()
+        excess = unlinked - NEAR_COSINE
+        near_non_edges = (torch.sigmoid(excess / NEAR_SOFTNESS) * non_edges.weights).sum()
+        crowding = (excess * non_edges.weights).sum().relu()
+        return ((1 - linked) * edges.weights).sum() + near_non_edges + CROWDING_WEIGHT * crowding
 
 
 def kl_divergence(mean: Tensor, log_std: Tensor) -> Tensor:

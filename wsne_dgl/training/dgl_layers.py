@@ -24,6 +24,7 @@ from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.samplers.host_neighbors import HostSampler
 
 TRIAL_NODES = 24  # with two edges a node, enough for uneven degrees and for neighbours outside a chunk
+ROUNDING = 1e-3  # relative; a GPU may multiply float32 with only ten bits
 
 
 @dataclass(frozen=True)
@@ -61,20 +62,25 @@ class _Replay:
     neighbors: HostSampler
     device: torch.device
 
-    def whole_graph(self, inputs: Tensor, calls: list[_Call] | None = None) -> Tensor:
-        """The output for all nodes at once. Each call of a graph layer is noted in `calls`."""
+    def whole_graph(self, inputs: Tensor) -> Tensor:
+        """The output for all nodes at once."""
         nodes = torch.arange(len(inputs))
-        block = self.neighbors.whole(nodes)
-        blocks = [block.to_dgl(nodes).to(self.device) for _ in range(self.encoder.n_layers)]
+        block = self.neighbors.whole(nodes).to_dgl(nodes).to(self.device)
+        return self.encoder([block] * self.encoder.n_layers, inputs.to(self.device, torch.float32))
+
+    def calls(self, inputs: Tensor) -> list[_Call]:
+        """The calls of graph layers that `forward` makes, in order."""
+        blocks = [_self_loops(torch.arange(len(inputs))).to(self.device) for _ in range(self.encoder.n_layers)]
+        calls = []
 
         def note(depth: int, run: Callable[[], Tensor]) -> Tensor:
             output = run()
-            if calls is not None and isinstance(output, Tensor):
-                calls.append(_Call(depth, tuple(output.shape[1:])))
+            calls.append(_Call(depth, row_shape=tuple(output.shape[1:])))
             return output
 
         with _intercepting(self.encoder, blocks, note):
-            return self.encoder(blocks, inputs.to(self.device, torch.float32))
+            self.encoder(blocks, inputs.to(self.device))
+        return calls
 
     def layers(self, calls: list[_Call]) -> list[Callable[[list[Tensor], slice], Tensor]]:
         """One for each call. The last also runs what follows it in `forward`."""
@@ -113,13 +119,12 @@ def _find_calls(encoder: nn.Module, width: int, device: torch.device) -> list[_C
     graph = GCNOperator.of(Adjacency.of(Graph.from_edges(sources, targets, pd.RangeIndex(TRIAL_NODES))))
     replay = _Replay(encoder, HostSampler(graph, fanout=1), device)
     tables = [torch.from_numpy(rng.standard_normal((TRIAL_NODES, width), np.float32))]
-    calls: list[_Call] = []
-    expected = replay.whole_graph(tables[0], calls).cpu()
-    with suppress(Exception):  # the user's code has just run whole, so any failure here is the replay's
+    with suppress(Exception):  # a fault of the encoder's own shows again on the whole graph
+        expected, calls = replay.whole_graph(tables[0]).cpu(), replay.calls(tables[0])
         for layer in replay.layers(calls):
             parts = [layer(tables, rows) for rows in (slice(0, 3), slice(3, TRIAL_NODES))]
             tables.append(torch.cat(parts).flatten(start_dim=1).cpu())
-        if (tables[-1] - expected).abs().max() <= 1e-4 * expected.abs().max():
+        if calls and (tables[-1] - expected).abs().max() <= ROUNDING * expected.abs().max():
             return calls
     return []
 
