@@ -43,6 +43,7 @@ def test_repeats_do_not_give_weights_to_an_unweighted_graph():
 def test_a_clean_matrix_is_shared_and_one_changed_entry_is_noticed():
     half = sp.random_array((2000, 2000), density=0.05, dtype=np.float32, random_state=0)
     matrix = sp.csr_array(sp.triu(half, 1) + sp.triu(half, 1).T)
+    matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     assert np.shares_memory(Graph.from_adjacency(matrix).indices, matrix.indices)
     matrix.data[-1] = 5
     assert (Graph.from_adjacency(matrix).weights == 5).sum() == 2

@@ -105,6 +105,11 @@ def tidy(text: Column) -> Column:
     return pc.take(composed, pc.index_in(text, distinct))
 
 
+def missing_where(mask: Column, column: Column) -> Column:
+    """The column with the marked cells missing. Arrow 17's `if_else` garbles text that is a slice of an array."""
+    return column.take(pa.array(np.arange(len(column)), mask=np.asarray(mask, bool)))
+
+
 def raw_bytes(text: Column) -> list[np.ndarray]:
     """The buffers behind the values, which are far quicker to search than one value after another."""
     return [np.frombuffer(chunk.buffers()[2] or b"", np.uint8) for chunk in chunks_of(text)]

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from wsne_dgl.data.arrow import Column, matches
+from wsne_dgl.data.arrow import Column, matches, missing_where
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.arrays import Archive, read_array
@@ -115,7 +115,7 @@ def _column_classes(rows: NodeRows, place: int, n_nodes: int) -> np.ndarray:
 
 def _codes(text: Column) -> np.ndarray:
     is_unknown = pc.and_not(is_unknown_group(text), matches(text, "(?i:none|unknown)"))  # which may be classes
-    return pd.factorize(pc.if_else(is_unknown, None, pc.utf8_lower(text)).to_pandas(), sort=True)[0]
+    return pd.factorize(missing_where(is_unknown, pc.utf8_lower(text)).to_pandas(), sort=True)[0]
 
 
 def _copies_of(classes: np.ndarray, rows: NodeRows) -> list[int]:

@@ -39,8 +39,9 @@ def rows_of_nodes(graph: Graph, n_rows: int, what: str, advice: str) -> np.ndarr
         if (lowest == 0 and highest < n_rows) or (lowest >= 1 and highest == n_rows):
             rows = ids.to_numpy().astype(np.int64) - (highest == n_rows)
             return None if n_rows == len(ids) and ids.is_monotonic_increasing else rows
-    was_seen = "directed" in graph.notes or not graph.notes  # `read_graph` returned it, or the user built it
-    if n_rows == len(ids) and (was_seen or (not is_edge_list and _is_sorted(ids))):
+    is_network = "unused_edge_columns" in graph.notes and not is_edge_list
+    was_seen = "directed" in graph.notes or not (is_edge_list or is_network)  # `finish_graph` notes the direction
+    if n_rows == len(ids) and (was_seen or (is_network and _is_sorted(ids))):
         return None
     if ids.dtype.kind not in "iu":
         raise InputError(f"{what} do not say which row is which named node: {advice}")

@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -22,8 +20,33 @@ def dgl_graph():
     return graph
 
 
-def pyg_data():
-    return SimpleNamespace(edge_index=ENDS, edge_weight=WEIGHTS, x=FEATURES, num_nodes=3)
+def pyg():
+    return pytest.importorskip("torch_geometric.data")
+
+
+def pyg_data(**weights):
+    return pyg().Data(x=FEATURES, edge_index=ENDS, **(weights or {"edge_weight": WEIGHTS}))
+
+
+def pyg_adj_t():
+    return pyg().Data(x=FEATURES, adj_t=torch.tensor(DENSE.T).to_sparse_csr())
+
+
+def pyg_of_one_type():
+    data = pyg().HeteroData()
+    data["paper"].x = FEATURES
+    data["paper", "cites", "paper"].update({"edge_index": ENDS, "edge_weight": WEIGHTS})
+    return data
+
+
+def pyg_data_set(n_graphs=1):
+    data_set = pyg().InMemoryDataset()
+    data_set._data, data_set.slices = data_set.collate([pyg_data()] * n_graphs)
+    return data_set
+
+
+def igraph_graph():
+    return pytest.importorskip("igraph").Graph(ENDS.T.tolist(), directed=True, edge_attrs={"weight": WEIGHTS.tolist()})
 
 
 @pytest.mark.parametrize(
@@ -31,6 +54,15 @@ def pyg_data():
     [
         dgl_graph,
         pyg_data,
+        lambda: pyg_data(weight=WEIGHTS),
+        lambda: pyg_data(edge_attr=WEIGHTS[:, None]),
+        pyg_adj_t,
+        pyg_of_one_type,
+        pyg_data_set,
+        igraph_graph,
+        lambda: [(0, 1, 2.0), (1, 2, 3.0)],
+        lambda: nx.DiGraph(DENSE).edges(data=True),
+        lambda: DENSE.tolist(),
         lambda: DENSE,
         lambda: sp.csc_matrix(DENSE),
         lambda: torch.tensor(DENSE).to_sparse(),
@@ -44,10 +76,36 @@ def test_every_kind_of_graph(make):
     np.testing.assert_array_equal(as_graph(make(), directed=True).adjacency().toarray(), DENSE)
 
 
-@pytest.mark.parametrize("make", [dgl_graph, pyg_data])
+@pytest.mark.parametrize("make", [dgl_graph, pyg_data, pyg_adj_t, pyg_of_one_type, pyg_data_set])
 def test_own_features_are_used_unless_replaced(make):
     np.testing.assert_array_equal(as_graph(make()).features, FEATURES)
     assert as_graph(make(), torch.ones(3, dtype=torch.bfloat16, requires_grad=True)).features.tolist() == [[1]] * 3
+
+
+@pytest.mark.parametrize(
+    "pairs", [[(0, 1), (1, 2), (2, 3)], [[0, 1], [1, 2], [2, 3]], {(0, 1), (1, 2), (2, 3)}, nx.path_graph(4).edges]
+)
+def test_a_list_of_pairs(pairs, edges_of):
+    array = np.array(list(pairs))
+    for graph in (pairs, array, torch.tensor(array.T), zip(*array.T, strict=True)):
+        assert list(edges_of(as_graph(graph))) == [(0, 1), (1, 2), (2, 3)]
+
+
+def test_igraph_names_and_attributes(edges_of):
+    network = igraph_graph()
+    network.vs["name"], network.vs["age"] = ["c", "b", "a"], [20, 30, 50]
+    graph = as_graph(network)
+    assert (edges_of(graph), graph.feature_names) == ({("c", "b"): 2, ("b", "a"): 3}, ["age"])
+
+
+def test_what_pyg_holds_beyond_one_graph_is_named():
+    assert as_graph(pyg_data(edge_attr=torch.ones(2, 4))).notes["unused_edge_columns"] == ["edge_attr"]
+    several = pyg_of_one_type()
+    several["author"].x = FEATURES
+    refused = {"to_homogeneous": several, "holds 2 graphs": pyg_data_set(2), "no edge_index": pyg().Data(x=FEATURES)}
+    for message, graph in refused.items():
+        with pytest.raises(InputError, match=message):
+            as_graph(graph)
 
 
 def test_the_users_matrices_are_not_changed():

@@ -2,6 +2,7 @@
 
 import gzip
 import pickle
+import sys
 from collections import defaultdict
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from wsne_dgl.io import arrays
 from wsne_dgl.io.graphs.export import export_clusters
 from wsne_dgl.io.graphs.files import read_graph
 from wsne_dgl.io.labels import read_labelled_graph
+from wsne_dgl.utils.dgl_import import import_dgl
 
 ADJACENCY = sp.csr_array(np.array([[0, 2, 0], [2, 0, 1], [0, 1, 0]], np.float32))
 PARTS = {f"adj_{part}": getattr(ADJACENCY, part) for part in ("data", "indices", "indptr", "shape")}
@@ -157,3 +159,24 @@ def test_ogb(binary, write, tmp_path, edges_of):
     graph, labels = read_labelled_graph(tmp_path, labels=tmp_path)
     assert (edges_of(graph), labels.tolist()) == ({(0, 1): 1}, [1, -1, 0])
     np.testing.assert_array_equal(graph.features, FEATURES)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_data_set_that_ogb_itself_loaded(write, tmp_path, edges_of, monkeypatch):
+    monkeypatch.setitem(sys.modules, "outdated", None)  # or else importing OGB asks the network for its latest version
+    import_dgl()
+    ogb = pytest.importorskip("ogb.nodeproppred")
+    (tmp_path / "raw").mkdir()
+    tables = {"edge": "1,0\n1,2", "num-node-list": "3", "num-edge-list": "2", "node-feat": "0,1.0\n2,3\n4,5"}
+    for name, text in (tables | {"node-label": "0\n1\n1"}).items():
+        write(f"raw/{name}.csv.gz", gzip.compress(f"{text}\n".encode()))
+    (tmp_path / "processed").mkdir()
+    write("RELEASE_v1.txt", "")
+    facts = {"dir_path": str(tmp_path), "version": 1, "download_name": "toy", "num tasks": 1, "num classes": 2}
+    facts |= {"task type": "multiclass classification", "eval metric": "acc"}
+    facts |= dict.fromkeys(["is hetero", "binary", "add_inverse_edge"], "False")
+    facts |= dict.fromkeys(["additional node files", "additional edge files"], "None")
+    data_set = ogb.NodePropPredDataset("toy", meta_dict=facts)
+    for source in (data_set, data_set[0], data_set[0][0], tmp_path):
+        graph = read_graph(source)
+        assert (edges_of(graph), graph.features.tolist()) == ({(0, 1): 1, (1, 2): 1}, FEATURES.tolist())

@@ -123,6 +123,9 @@ MATRICES = {
     "pandas' numbers": lambda frame: pd.DataFrame(frame.to_numpy()).to_csv(),
     "pandas' numbers, no index": lambda frame: pd.DataFrame(frame.to_numpy()).to_csv(index=False),
     "numbers under id": lambda frame: pd.DataFrame(frame.to_numpy(), NUMBERS, NUMBERS).to_csv(index_label="id"),
+    "names last": lambda frame: frame.assign(name=frame.index).to_csv(index=False),
+    "capitals on top": lambda frame: frame.rename(columns=str.upper).to_csv(),
+    "row numbers": lambda frame: frame.reset_index(drop=True).to_csv(),
     "R's V1": lambda frame: pd.DataFrame(frame.to_numpy(), NUMBERS, NUMBERS).add_prefix("V").to_csv(),
     "R's write.table": as_r_table,
 }
@@ -138,6 +141,22 @@ def test_a_matrix_in_other_containers(adjacency, tmp_path):
     adjacency.to_parquet(tmp_path / "matrix.parquet")
     for source in (adjacency, adjacency.iloc[::-1], pd.DataFrame(adjacency.to_numpy()), *tmp_path.iterdir()):
         assert_trees(read_graph(source), adjacency)
+
+
+@pytest.mark.parametrize(
+    ("save", "message"),
+    [
+        (lambda frame: frame.assign(Total=frame.sum()).to_csv(), "'Total' holds totals"),
+        (lambda frame: frame.to_csv().replace("birch,1", "birch,#REF!"), "line 3: expected a number in 'alder'"),
+        (
+            lambda frame: pd.DataFrame(np.arange(96).reshape(12, 8) % 5 + 1).add_prefix("q").to_csv(index=False),
+            "--layout matrix",
+        ),
+    ],
+)
+def test_a_doubtful_matrix_is_refused(save, message, adjacency, write):
+    with pytest.raises(InputError, match=message):
+        read_graph(write("matrix.csv", save(adjacency)))
 
 
 def numbered(trees):

@@ -45,6 +45,7 @@ def two_mode_from_ties(
     """A tie that is listed twice counts once, or adds up if ties have weights."""
     values = np.ones(len(rows), np.float32) if weights is None else weights
     incidence = sp.csr_array((values, (rows, columns)), shape=(len(first_ids), len(second_ids)))
+    incidence.sum_duplicates()
     incidence.eliminate_zeros()
     if weights is None:
         incidence.data[:] = 1

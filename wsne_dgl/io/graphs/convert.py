@@ -1,7 +1,7 @@
 """The one conversion from what users hold in memory to a `Graph`."""
 
 import os
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -63,23 +63,15 @@ def to_graph(graph: Any, options: ReadOptions, *, with_features: bool) -> Graph 
         return from_matrix(graph, options)
     if isinstance(graph, np.ndarray) or (hasattr(graph, "detach") and hasattr(graph, "layout")):
         return _from_array(as_numpy(graph), options)
-    if isinstance(graph, list | tuple | Set | zip):
-        return _from_rows(list(graph), options)
-
-    convert: Callable[..., Graph]
     if hasattr(graph, "ndata"):
-        convert = from_dgl
-    elif isinstance(graph, Mapping) and ("edge_index" in graph or "edge_index_dict" in graph):
-        convert = from_ogb
-    elif hasattr(graph, "edge_stores") or hasattr(graph, "edge_index"):
-        convert = from_pyg
-    else:
-        raise InputError(
-            f"expected a graph, a list of pairs, an adjacency matrix or a path, found {type(graph).__name__}"
-        )
-    if options.is_bipartite:
-        raise InputError("with bipartite, give the ties as a DataFrame, a list of pairs or a matrix")
-    return convert(graph, directed=options.directed, with_features=with_features)
+        return from_dgl(graph, options, with_features=with_features)
+    if hasattr(graph, "edge_stores") or hasattr(graph, "edge_index"):
+        return from_pyg(graph, options, with_features=with_features)
+    if isinstance(graph, dict) and ("edge_index" in graph or "edge_index_dict" in graph):
+        return from_ogb(graph, options, with_features=with_features)
+    if isinstance(graph, Iterable) and not isinstance(graph, dict):
+        return _from_rows(list(graph), options)
+    raise InputError(f"expected a graph, a list of pairs, an adjacency matrix or a path, found {type(graph).__name__}")
 
 
 def _from_array(array: Any, options: ReadOptions) -> Graph:

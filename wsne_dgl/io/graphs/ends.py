@@ -4,25 +4,19 @@ Usual names settle it. Without them the first two columns are taken, if their va
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from itertools import combinations
-from typing import NoReturn
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsne_dgl.data.arrow import Column, as_text, matches
+from wsne_dgl.data.arrow import as_text
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.graphs.end_checks import Sample, check_first_two
 from wsne_dgl.io.options import ColumnChoice, FileOptions
-from wsne_dgl.io.tables.cells import PLAIN_NUMBER
-from wsne_dgl.io.tables.dates import DATE_LIKE
 from wsne_dgl.io.tables.delimited import Grid
 from wsne_dgl.io.tables.dialects import SPREADSHEET_SUFFIXES
 from wsne_dgl.io.tables.frames import UNNAMED_INDEX
 from wsne_dgl.io.tables.reading import NUMBER, Decider, read_user_table
-from wsne_dgl.io.tables.table import MISSING, ROW_NUMBER_NAMES, Table, list_names, name_key
+from wsne_dgl.io.tables.table import ROW_NUMBER_NAMES, Table, list_names, name_key
 from wsne_dgl.utils.files import PathLike, format_suffix
 
 ENDS = [("source", "target"), ("src", "dst"), ("src", "dest"), ("src", "tgt"), ("from", "to"), ("start", "end")]
@@ -49,46 +43,6 @@ END_NAMES = [
 ]
 SPAN_NAMES = (("from", "to"), ("start", "end"))  # which are as often the two ends of a period
 SEARCHED_COLUMNS = 12
-SAMPLE_ROWS = 100_000  # at 10 million nodes, two ends of this many edges still share a thousand
-ENDS_ADVICE = "name them with --source-column and --target-column, or call them source and target"
-
-
-@dataclass(frozen=True)
-class Sample:
-    """What rows from all over one column show."""
-
-    values: Column  # distinct, as text
-    rows: int  # that are filled
-    is_numeric: bool
-    is_measured: bool  # fractions, dates or flags, which name no node
-
-    @classmethod
-    def of(cls, table: Table, place: int) -> "Sample":
-        column = table.columns[place]
-        if len(column) > SAMPLE_ROWS:
-            column = column.take(np.sort(np.random.default_rng(0).integers(len(column), size=SAMPLE_ROWS)))
-        if pa.types.is_nested(column.type):
-            return cls(pa.array([], pa.large_string()), len(column), is_numeric=True, is_measured=True)
-        text = as_text(column).drop_null()
-        text = text.filter(pc.not_equal(text, ""))
-        values = pc.unique(text)
-        first = values[:1000]
-        first = first.filter(pc.invert(pc.is_in(pc.utf8_lower(first), pa.array(MISSING, first.type))))
-
-        def every(pattern: str) -> bool:
-            return pc.all(matches(first, pattern), min_count=0).as_py()
-
-        is_whole = every(r"[-+]?\d+(\.0+)?|\d(\.\d+)?[eE]\+\d+")
-        is_measured = not is_whole and every(rf"{PLAIN_NUMBER}|-?[\d.]*\d,\d+|{DATE_LIKE}|(?i:true|false)")
-        return cls(values, len(text), is_numeric=is_whole or is_measured, is_measured=is_measured or not len(values))
-
-    def shared_with(self, other: "Sample") -> int:
-        return pc.sum(pc.is_in(self.values, other.values), min_count=0).as_py()
-
-    def overlap(self, other: "Sample") -> float:
-        """The share of all their values that both have."""
-        shared = self.shared_with(other)
-        return shared / max(1, len(self.values) + len(other.values) - shared)
 
 
 def read_pair_table(
@@ -165,7 +119,7 @@ def end_columns(
     if table.width == 1:
         places.reverse()  # the index holds the sources
     if len(places) > 2 or _starts_with_fractions(table, places):
-        _check_first_two(table, {place: Sample.of(table, place) for place in places}, two_kinds)
+        check_first_two(table, places, two_kinds=two_kinds)
     return places[0], places[1]
 
 
@@ -185,81 +139,3 @@ def _heads_a_matrix(grid: Grid, starts_with_word: bool) -> bool:
 def _starts_with_fractions(table: Table, places: list[int]) -> bool:
     cells = [cell for place in places for cell in as_text(table.columns[place][:20]).to_pylist()]
     return any(cell and "." in cell for cell in cells)
-
-
-def _check_first_two(table: Table, samples: dict[int, Sample], two_kinds: bool) -> None:
-    """Refuse where the first two columns cannot be the ends, or where other columns could as well be."""
-    source, target, *others = samples
-    first, second = samples[source], samples[target]
-    overlap = first.overlap(second)
-    candidates = [place for place in samples if not samples[place].is_measured]
-    others = [place for place in others if place in candidates]
-
-    def strength(pair: tuple[int, int]) -> float:
-        return samples[pair[0]].shared_with(samples[pair[1]]) * samples[pair[0]].overlap(samples[pair[1]])
-
-    pairs = [pair for pair in combinations(candidates, 2) if pair != (source, target) and strength(pair) > 0]
-    rival = max(pairs, key=strength, default=None)
-    if first.is_measured or second.is_measured:
-        # Ids such as arXiv's look like fractions, but they recur at both ends and leave no other choice.
-        if rival or len(candidates) > 1 or not (overlap or len(table) == 1):
-            _refuse(table, rival)
-        return
-    if two_kinds:
-        is_row_count = len(first.values) == first.rows > 3 and others and table.keys[source] in ("id", "key")
-        if is_row_count:
-            _refuse(table, None)
-        return
-
-    if any(_lists_neighbours(first, second, samples[place]) for place in others[:1]):
-        raise InputError(
-            f"{table.source}: {table.names[others[0]]!r} holds nodes too: if each row lists a node and its neighbours, "
-            f"use --layout adjacency-list; if two columns are the ends of the edges, {ENDS_ADVICE}"
-        )
-    if not overlap:
-        is_key = len(first.values) == first.rows > 3 and second.is_numeric != first.is_numeric
-        has_other_names = any(not samples[place].is_numeric for place in others) and len(table) > 2
-        is_numbered = table.keys[source] == "id" or (len(first.values) == first.rows > 20 and bool(others))
-        if (
-            has_other_names
-            or is_numbered
-            or (is_key and others)
-            or (rival and samples[rival[0]].overlap(samples[rival[1]]) > 0.3)
-        ):
-            _refuse(table, rival)
-    elif rival is not None and samples[rival[0]].overlap(samples[rival[1]]) > 0.3:
-        # Small whole numbers recur in any two columns, so a rival must share as much as the ends do.
-        is_apart = not {source, target} & set(rival)
-        margin = 0.5 if is_apart else 1.0 if len(first.values) == first.rows else 1.5
-        is_as_strong = strength(rival) > margin * strength((source, target))
-        could_be_times = samples[rival[0]].is_numeric and (not first.is_numeric or not table.has_header)
-        if is_as_strong and len(table) > 5 and not (could_be_times and overlap > 0.3):
-            _refuse(table, rival)
-
-
-def _lists_neighbours(first: Sample, second: Sample, third: Sample) -> bool:
-    """Whether a third column holds nodes. Numbers could be small weights, so then each node must have one row."""
-    nodes = pa.concat_arrays([first.values, second.values])
-    share = pc.mean(pc.is_in(third.values, nodes)).as_py()
-    if not first.overlap(second) or 2 * len(third.values) < len(second.values):
-        return False
-    if not third.is_numeric:
-        return share > 0.5
-    has_only_nodes = len(first.values) <= 1.5 * len(pc.unique(pa.concat_arrays([second.values, third.values])))
-    return share > 0.9 and len(first.values) == first.rows > 5 and has_only_nodes
-
-
-def _refuse(table: Table, rival: tuple[int, int] | None) -> NoReturn:
-    if rival is None:
-        raise InputError(
-            f"{table.source}: cannot tell which of {list_names(table.names)} hold the nodes: {ENDS_ADVICE}; "
-            "or, if it has a row and a column for each node, use --layout matrix"
-        )
-    first, second = (table.names[place] for place in rival)
-    choices = [place + 1 if place < table.width else table.names[place] for place in rival]
-    options = "--source-column {} --target-column {}".format(*choices)
-    advice = "" if table.has_header else "; if names contain spaces, put tabs or commas between them instead"
-    raise InputError(
-        f"{table.source}: of {list_names(table.names)}, the nodes seem to be in {first!r} and {second!r}, not in the "
-        f"first two: confirm it with {options}, or name others{advice}"
-    )

@@ -19,41 +19,47 @@ from wsne_dgl.io.graphs.weights import tie_values
 from wsne_dgl.io.options import ReadOptions
 from wsne_dgl.io.tables.cells import NUMBER_LIKE
 from wsne_dgl.io.tables.frames import UNNAMED_INDEX
-from wsne_dgl.io.tables.table import Table
+from wsne_dgl.io.tables.nodes import TOTAL_NAMES
+from wsne_dgl.io.tables.table import Table, name_key
 
 MIN_UNLABELLED_ROWS = 4  # three edges with a weight are square too
 SAMPLE_CELLS = 50  # along each side
-NO_TIE = r"|0([.,]0+(e\+00)?)?|(?i:false|nan?)|-"
+NO_TIE = r"|0([.,]0+(e\+00)?)?|(?i:false|nan?|n/a|null)|-"
+ONE = r"1([.,]0+(e\+00)?)?|(?i:true|x)"
 TIE = rf"{NUMBER_LIKE}|(?i:true|x)"
 
 
 def looks_like_matrix(table: Table) -> bool:
-    """Whether the cells are numbers, and the names or the shape rule out a list of edges."""
+    """Whether the names, the shape or the cells rule out a list of edges."""
     ends = named_ends(table)
     is_numbered_header = ends is not None and table.keys[ends[0]].endswith("1") and table.width > 3
     if table.width < 2 or (ends is not None and not is_numbered_header):
         return False
     labels = _label_place(table)
-    places = [place for place in range(table.width) if place != labels][:SAMPLE_CELLS]
-    cells = concatenate([as_text(table.columns[place][:SAMPLE_CELLS]).fill_null("") for place in places])
-    if not pc.all(matches(cells, f"{NO_TIE}|{TIE}")).as_py():
+    places = [place for place in range(table.width) if place != labels]
+    is_square = len(places) == len(table)
+    if is_square and labels is not None and table.has_header and _columns_among_rows(table, labels) is not None:
+        # Three edges with a weight, in a DataFrame with its default names, are such a square too.
+        return len(table) >= MIN_UNLABELLED_ROWS or not table.names[places[0]].isdigit() or _is_plain(table, places)
+
+    corner = _corner(table, places)
+    if not _matching(corner, f"{NO_TIE}|{TIE}").all():
         return False
-    n_columns = table.width - (labels is not None and labels != table.index)
-    if n_columns == len(table):
-        if labels is not None and table.has_header and _columns_among_rows(table, labels) is not None:
-            return n_columns > 3 or not str(table.names[places[0]]).isdigit() or _has_empty_diagonal(table, places)
-        if n_columns >= MIN_UNLABELLED_ROWS and _has_empty_diagonal(table, places):
-            return True
+    if is_square and len(table) >= MIN_UNLABELLED_ROWS and _is_plain(table, places):
+        return True
     # An end of an edge is seldom 0 or blank in a third of its rows, and the cells of a two-mode matrix mostly are.
-    shares = np.asarray(matches(cells, NO_TIE)).reshape(len(places), -1).mean(axis=1)
-    is_binary = pc.all(matches(cells, rf"{NO_TIE}|1([.,]0+)?|(?i:true|x)")).as_py()
-    is_sparse = n_columns >= 3 and shares.mean() > 0.3 and (shares[:2] > 0.1).all()
-    return len(table) >= 3 and n_columns >= 3 - (labels is not None) and (is_binary or is_sparse)
+    is_empty = _matching(corner, NO_TIE)
+    is_binary = (is_empty | _matching(corner, ONE)).all()
+    is_sparse = len(places) >= 3 and is_empty.mean() > 0.3 and (is_empty[:, :2].mean(axis=0) > 0.1).all()
+    fewest_columns = 3 if labels is None else 2
+    return len(table) >= 3 and len(places) >= fewest_columns and bool(is_binary or is_sparse)
 
 
 def matrix_graph(table: Table, options: ReadOptions) -> Graph:
     labels = _label_place(table)
     places = [place for place in range(table.width) if place != labels]
+    if not places:
+        raise InputError(f"{table.source}: expected a column for each node, found only names (see --delimiter)")
     columns = [sp.csc_array(tie_values(table, place, options, blank=0)[:, None]) for place in places]
     matrix = sp.hstack(columns, format="csr")
     if options.ignores_weights:
@@ -65,13 +71,19 @@ def matrix_graph(table: Table, options: ReadOptions) -> Graph:
     row_ids = pd.RangeIndex(len(table)) if labels is None else _as_ids(table.node_ids(labels))
     if labels is not None and row_ids.has_duplicates:
         table.refuse(row_ids.duplicated(), labels, "each node once", " again")
+    for name in (str(row_ids[-1]), str(column_ids[-1])):
+        if name_key(name) in TOTAL_NAMES:
+            raise InputError(f"{table.source}: {name!r} holds totals, and is not a node: remove it")
 
+    is_square = len(table) == len(places)
+    # pandas numbers the rows of a matrix that has names only for its columns.
+    has_row_numbers = isinstance(row_ids, pd.RangeIndex) and column_ids.dtype.kind not in "iu"
     if options.is_bipartite:
         graph = two_mode_graph(matrix, row_ids, column_ids)
-    elif labels is None and len(table) == len(places):
+    elif is_square and (labels is None or (has_row_numbers and _is_symmetric(_corner(table, places)))):
         graph = Graph.from_adjacency(matrix, column_ids, directed=options.directed)
     else:
-        order = _columns_among_rows(table, labels) if labels is not None and len(table) == len(places) else None
+        order = _columns_among_rows(table, labels) if labels is not None and is_square else None
         graph = _by_labels(matrix.tocoo(), row_ids, column_ids, order, table, options)
     return replace(graph, notes=table.notes | {"matrix": list(matrix.shape)} | graph.notes)
 
@@ -101,48 +113,59 @@ def _by_labels(
 
 
 def _label_place(table: Table) -> int | None:
-    """The column that names the rows: an index, or a first column of words, or one that is left over from a square."""
-    if table.index is not None and (table.names[table.index] != UNNAMED_INDEX or not _starts_with_words(table)):
+    """The column that names the rows: an index, a first column of words, or one that is left over from a square."""
+    starts_with_words = _holds_words(table, 0)
+    if table.index is not None and (table.names[table.index] != UNNAMED_INDEX or not starts_with_words):
         return table.index
-    has_blank_corner = table.has_header and table.keys[0] in ("column1", "unnamed0")
-    head = table.columns[0][:SAMPLE_CELLS]
-    is_distinct = not pa.types.is_nested(head.type) and len(pc.unique(head)) == len(head) > 2
-    return 0 if has_blank_corner or _starts_with_words(table) or (is_distinct and table.width != len(table)) else None
+    if starts_with_words or (table.has_header and table.keys[0] in ("column1", "unnamed0")):
+        return 0
+    if table.has_header and table.width == len(table) + 1:
+        for place in range(1, table.width):
+            if str(table.columns[place][0]) in table.names and _holds_words(table, place):
+                return place
+    head = as_text(table.columns[0][:SAMPLE_CELLS])
+    return 0 if len(pc.unique(head)) == len(head) > 2 and table.width != len(table) else None
 
 
-def _starts_with_words(table: Table) -> bool:
-    return not pc.all(matches(as_text(table.columns[0][:SAMPLE_CELLS]).fill_null(""), f"{NO_TIE}|{TIE}")).as_py()
+def _holds_words(table: Table, place: int) -> bool:
+    return bool(_matching(_corner(table, [place]), f"{NO_TIE}|{TIE}").mean() < 0.5)
 
 
 def _columns_among_rows(table: Table, labels: int) -> np.ndarray | None:
     """For a square matrix, the row with each column's name, or None if the names are of other things."""
-    names = [table.names[place] for place in range(table.width) if place != labels]
-    if not table.has_header:
-        return np.arange(len(names))
+    places = [place for place in range(table.width) if place != labels]
     rows = table.text(labels).to_pylist()
-    if len(set(rows)) < len(rows):
-        return None
+    if not table.has_header:
+        return np.arange(len(places))
     # R turns 1 into X1 or V1, and "Al B" into Al.B, in the names of columns alone.
-    for spell in (str, lambda name: re.sub(r"^[XV](?=\d)|\W", "", name)):
+    for spell in (str, lambda name: name_key(re.sub(r"^[XV](?=\d)", "", name))):
         spelt = pd.Index([spell(name) for name in rows])
-        if spelt.is_unique and ((order := spelt.get_indexer([spell(name) for name in names])) >= 0).all():
-            return order
-    return (
-        np.arange(len(names))
-        if rows == [str(row) for row in range(len(rows))] and _is_symmetric(table, labels)
-        else None
-    )
+        if spelt.is_unique:
+            order = spelt.get_indexer([spell(table.names[place]) for place in places])
+            if len(set(order.tolist()) - {-1}) == len(rows):
+                return order
+    return None
 
 
-def _is_symmetric(table: Table, labels: int) -> bool:
-    places = [place for place in range(table.width) if place != labels][:SAMPLE_CELLS]
-    corner = np.array([table.text(place)[: len(places)].to_pylist() for place in places])
-    return bool((corner == corner.T).all())
+def _is_plain(table: Table, places: list[int]) -> bool:
+    """Whether a square is symmetric, or has only 0 and 1 on its diagonal."""
+    corner = _corner(table, places)
+    is_symmetric = len(corner) >= MIN_UNLABELLED_ROWS and _is_symmetric(corner)
+    return is_symmetric or bool(_matching(corner.diagonal(), f"{NO_TIE}|{ONE}").all())
 
 
-def _has_empty_diagonal(table: Table, places: list[int]) -> bool:
-    diagonal = [as_text(table.columns[place][row : row + 1]).fill_null("") for row, place in enumerate(places)]
-    return pc.all(matches(concatenate(diagonal), rf"{NO_TIE}|1([.,]0+(e\+00)?)?")).as_py()
+def _is_symmetric(corner: np.ndarray) -> bool:
+    return np.array_equal(corner, corner.T)
+
+
+def _corner(table: Table, places: list[int]) -> np.ndarray:
+    """The first cells of the first of these columns, as text."""
+    heads = (as_text(table.columns[place][:SAMPLE_CELLS]).fill_null("") for place in places[:SAMPLE_CELLS])
+    return np.array([head.to_pylist() for head in heads], object).T
+
+
+def _matching(cells: np.ndarray, pattern: str) -> np.ndarray:
+    return np.asarray(matches(pa.array(cells.ravel(), pa.string()), pattern)).reshape(cells.shape)
 
 
 def _as_ids(names: pa.Array) -> pd.Index:

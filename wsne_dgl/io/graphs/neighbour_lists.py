@@ -1,5 +1,6 @@
 """Files that list a node and then its neighbours on each line: adjacency lists and Cytoscape's SIF."""
 
+import csv
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -58,9 +59,11 @@ def _split_lines(path: PathLike, file: FileOptions, delimiters: str) -> Iterator
     if delimiter == WHITESPACE and any('"' in line for line in sample):
         delimiter = " "
     lines = (line for line in text_lines(path, file.encoding) if not line.lstrip().startswith(("#", "%")))
-    for cells in Dialect(delimiter).split(lines, strict=True):
-        if any(cells := [cell.strip() for cell in cells]):
-            yield cells
+    try:
+        rows = ([cell.strip() for cell in cells] for cells in Dialect(delimiter).split(lines, strict=True))
+        yield from filter(any, rows)
+    except csv.Error as error:
+        raise InputError(f"a quote is misplaced or never closed ({error})") from error
 
 
 def _has_header(rows: list[list[str]], header: bool | None) -> bool:

@@ -144,6 +144,10 @@ def _parse_json(data: Any) -> Any:
         by_place = {place: name for place, name in enumerate(names) if not isinstance(name, int)}
         nodes = [node | {"id": name} for node, name in zip(nodes, names, strict=True)]
         links = [link | {end: by_place.get(link[end], link[end]) for end in ("source", "target")} for link in links]
+    listed = {str(node["id"]) for node in nodes}
+    for link in links if nodes else ():
+        if not {str(link.get("source")), str(link.get("target"))} <= listed:
+            raise InputError(f"expected a source and a target among the nodes, found {str(link)[:80]}")
     nodes = [_without(node, D3_DRAWING) if "vx" in node else node for node in nodes]
     whole = {"directed": data.get("directed", True), "multigraph": True, "nodes": nodes, "edges": links}
     return nx.node_link_graph(whole, edges="edges")

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsne_dgl.data.arrow import Column, is_text, matches
+from wsne_dgl.data.arrow import Column, is_text, matches, missing_where
 from wsne_dgl.io.tables.table import Table, is_missing
 
 PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -57,7 +57,7 @@ def as_flags(table: Table, place: int) -> pd.api.extensions.ExtensionArray | Non
     column = table.columns[place]
     if not pa.types.is_boolean(column.type):
         text = table.text(place)
-        text = pc.if_else(is_missing(text), None, text)
+        text = missing_where(is_missing(text), text)
         if not pc.all(matches(text, "(?i:true|false)")).as_py():
             return None
         column = pc.equal(pc.utf8_lower(text), "true")
@@ -67,7 +67,7 @@ def as_flags(table: Table, place: int) -> pd.api.extensions.ExtensionArray | Non
 def as_words(table: Table, place: int, blanks: Sequence[str] = ("",)) -> Any:
     """A column as text, in which `blanks` are missing."""
     text = table.text(place)
-    words = pc.if_else(pc.is_in(text, pa.array(blanks, text.type)), None, text).to_pandas()
+    words = missing_where(pc.is_in(text, pa.array(blanks, text.type)), text).to_pandas()
     return words.to_numpy() if words.dtype == object else words.array
 
 
@@ -99,7 +99,7 @@ def _plain_numbers(table: Table, text: Column) -> Column | None:
 
 def _parse_numbers(table: Table, place: int, advice: str) -> Column:
     text = pc.replace_substring(table.text(place), "−", "-")
-    text = pc.if_else(is_missing(text), None, text)
+    text = missing_where(is_missing(text), text)
 
     def every(pattern: str) -> bool:
         return pc.all(matches(text, pattern), min_count=0).as_py()

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsne_dgl.data.arrow import Column, is_text, matches
+from wsne_dgl.data.arrow import Column, is_text, matches, missing_where
 from wsne_dgl.io.tables.table import Table, is_missing
 
 # As JSON, Python, NumPy and PostgreSQL print a vector.
@@ -64,7 +64,7 @@ def as_vectors(table: Table, place: int) -> np.ndarray:
         text = table.text(place)
         if pc.any(shortened := pc.match_substring(text, "...")).as_py():
             table.refuse(shortened, place, "a whole vector", ": it was shortened in printing, so save it as Parquet")
-        column = _split(pc.if_else(pc.or_(is_missing(text), pc.equal(text, "[]")), None, text))
+        column = _split(missing_where(pc.or_(is_missing(text), pc.equal(text, "[]")), text))
     lengths = np.asarray(pc.list_value_length(column).fill_null(0))
     width = Counter(lengths[lengths > 0][:SAMPLE_CELLS].tolist()).most_common(1)[0][0] if lengths.any() else 1
     if not np.isin(lengths, [0, width]).all():

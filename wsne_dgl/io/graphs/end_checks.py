@@ -1,0 +1,151 @@
+"""Whether the values of a table bear out that its first two columns are the ends of edges."""
+
+from dataclasses import dataclass
+from itertools import combinations
+from typing import NoReturn, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wsne_dgl.data.arrow import Column, as_text, matches
+from wsne_dgl.errors import InputError
+from wsne_dgl.io.tables.cells import PLAIN_NUMBER
+from wsne_dgl.io.tables.dates import DATE_LIKE
+from wsne_dgl.io.tables.table import Table, is_missing, list_names
+
+SAMPLE_ROWS = 100_000  # at 10 million nodes, two ends of this many edges still share a thousand
+CLEAR_OVERLAP = 0.3  # the ends of a citation graph share this much, though many papers are never cited
+FEW_ROWS = 5  # in so few, columns share values, or are distinct, by chance
+ENDS_ADVICE = "name them with --source-column and --target-column, or call them source and target"
+
+
+@dataclass(frozen=True)
+class Sample:
+    """What rows from all over one column show."""
+
+    values: Column  # distinct, as text
+    rows: int  # that are filled
+    is_numeric: bool
+    is_measured: bool  # fractions, dates or flags, which name no node
+
+    @classmethod
+    def of(cls, table: Table, place: int) -> Self:
+        column = table.columns[place]
+        if len(column) > SAMPLE_ROWS:
+            column = column.take(np.sort(np.random.default_rng(0).integers(len(column), size=SAMPLE_ROWS)))
+        if pa.types.is_nested(column.type):
+            return cls(pa.array([], pa.large_string()), len(column), is_numeric=True, is_measured=True)
+        text = as_text(column).drop_null()
+        text = text.filter(pc.not_equal(text, ""))
+        values = pc.unique(text)
+        first = values[:1000]
+        first = first.filter(pc.invert(is_missing(first)))
+
+        def every(pattern: str) -> bool:
+            return pc.all(matches(first, pattern), min_count=0).as_py()
+
+        is_whole = every(r"[-+]?\d+(\.0+)?|\d(\.\d+)?[eE]\+\d+")
+        is_measured = not is_whole and every(rf"{PLAIN_NUMBER}|-?[\d.]*\d,\d+|{DATE_LIKE}|(?i:true|false)")
+        return cls(values, len(text), is_numeric=is_whole or is_measured, is_measured=is_measured or not len(values))
+
+    @property
+    def is_distinct(self) -> bool:
+        return len(self.values) == self.rows > FEW_ROWS
+
+    def shared_with(self, other: Self) -> int:
+        return pc.sum(pc.is_in(self.values, other.values), min_count=0).as_py()
+
+    def overlap(self, other: Self) -> float:
+        """The share of all their values that both have."""
+        shared = self.shared_with(other)
+        return shared / max(1, len(self.values) + len(other.values) - shared)
+
+    def strength(self, other: Self) -> float:
+        """How much two columns look like ends. Flags overlap wholly too, but in very few values."""
+        return self.shared_with(other) * self.overlap(other)
+
+
+def check_first_two(table: Table, places: list[int], *, two_kinds: bool) -> None:
+    """Refuse where the first two of `places` cannot be the ends, or where other columns could as well be."""
+    samples = {place: Sample.of(table, place) for place in places}
+    first, second = samples[places[0]], samples[places[1]]
+    candidates = [place for place in places if not samples[place].is_measured]
+    others = [samples[place] for place in candidates if place not in places[:2]]
+    strengths = {pair: samples[pair[0]].strength(samples[pair[1]]) for pair in combinations(candidates, 2)}
+    strengths.pop((places[0], places[1]), None)
+    rival = max((pair for pair in strengths if strengths[pair]), key=strengths.__getitem__, default=None)
+    is_rival_clear = rival is not None and samples[rival[0]].overlap(samples[rival[1]]) > CLEAR_OVERLAP
+    overlap = first.overlap(second)
+    starts_with_row_ids = table.keys[places[0]] in ("id", "key") and bool(others)
+
+    if first.is_measured or second.is_measured:
+        # Ids such as arXiv's look like fractions, but they recur at both ends and leave no other choice.
+        is_refused = len(candidates) > 1 or not (overlap or len(table) == 1)
+    elif two_kinds:
+        is_refused, rival = starts_with_row_ids and first.is_distinct, None
+    elif overlap and others and _lists_neighbours(first, second, others[0]):
+        name = table.names[next(place for place in candidates if place not in places[:2])]
+        raise InputError(
+            f"{table.source}: {name!r} holds nodes too: if each row lists a node and its neighbours, "
+            f"use --layout adjacency-list; if two columns are the ends of the edges, {ENDS_ADVICE}"
+        )
+    elif not overlap:  # which is right for two kinds of node, if no other column could be an end
+        has_other_names = any(not other.is_numeric for other in others) and len(table) > 2
+        is_refused = is_rival_clear or has_other_names or starts_with_row_ids or (first.is_distinct and bool(others))
+    elif _are_matrix_cells(first, second, others):
+        is_refused, rival = True, None
+    else:
+        is_refused = rival is not None and is_rival_clear and _is_as_likely(table, samples, rival)
+    if is_refused:
+        _refuse(table, rival)
+
+
+def _lists_neighbours(first: Sample, second: Sample, third: Sample) -> bool:
+    """Whether a third column holds nodes. Numbers could be small weights, so then each node must have one row."""
+    if 2 * len(third.values) < len(second.values):
+        return False
+    share_of_nodes = pc.mean(pc.is_in(third.values, pa.concat_arrays([first.values, second.values]))).as_py()
+    if not third.is_numeric:
+        return share_of_nodes > 0.5
+    neighbours = len(second.values) + len(third.values) - second.shared_with(third)
+    return share_of_nodes > 0.9 and first.is_distinct and len(first.values) <= 1.5 * neighbours
+
+
+def _are_matrix_cells(first: Sample, second: Sample, others: list[Sample]) -> bool:
+    """Whether the next two columns have much the same numbers as the first two."""
+    alike = [other for other in others[:2] if other.is_numeric and max(map(other.overlap, (first, second))) >= 0.5]
+    return len(alike) == 2 and first.rows > FEW_ROWS
+
+
+def _is_as_likely(table: Table, samples: dict[int, Sample], rival: tuple[int, int]) -> bool:
+    """Whether two other columns that share their values are as likely the ends as the first two, which do too."""
+    source, target = list(samples)[:2]
+    first, second = samples[source], samples[target]
+    # Numbers after names, or in a bare list, are by custom an edge's attributes.
+    are_attributes = samples[rival[0]].is_numeric and (not first.is_numeric or not table.has_header)
+    if len(table) <= FEW_ROWS or (are_attributes and first.overlap(second) > CLEAR_OVERLAP):
+        return False
+    if {source, target}.isdisjoint(rival):
+        margin = 0.5
+    elif first.is_distinct:  # it may number the rows
+        margin = 1.0
+    else:  # small weights are nodes too, by chance
+        margin = 1.5
+    return samples[rival[0]].strength(samples[rival[1]]) > margin * first.strength(second)
+
+
+def _refuse(table: Table, rival: tuple[int, int] | None) -> NoReturn:
+    if rival is None:
+        raise InputError(
+            f"{table.source}: cannot tell which of {list_names(table.names)} hold the nodes: {ENDS_ADVICE}; "
+            "or, if it has a row and a column for each node, use --layout matrix"
+        )
+    first, second = (table.names[place] for place in rival)
+    choices = [place + 1 if place < table.width else table.names[place] for place in rival]
+    options = "--source-column {} --target-column {}".format(*choices)
+    advice = "" if table.has_header else "; if names contain spaces, put tabs or commas between them instead"
+    raise InputError(
+        f"{table.source}: of {list_names(table.names)}, the nodes seem to be in {first!r} and {second!r}, not in the "
+        f"first two: confirm it with {options}, or name others{advice}"
+    )
