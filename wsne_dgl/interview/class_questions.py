@@ -19,6 +19,7 @@ SMALLEST_STAKE = 0.02  # a class this small is still worth placing, since it sho
 # regression on 900 pairs of clusters from fourteen labelled graphs.
 SAME_ODDS = 80.0
 OVERLAP_POWER = 0.8
+MERGE_HINT = 1.0  # each merge so far adds this share to the odds, as a sign that the start was too fine
 FOUNDED_ODDS = 10.0  # times the overlap, for a class that an answer founded: truly new classes are rare
 
 
@@ -80,7 +81,7 @@ class ClassQuestions:
         overlap = sharp.T @ sharp
         overlap /= overlap.sum(axis=1, keepdims=True) + 1e-12
         merged = len(self.placement.class_of_cluster) - n_seeded
-        odds = SAME_ODDS * (1 + merged) * overlap**OVERLAP_POWER / n_classes**2
+        odds = SAME_ODDS * (1 + MERGE_HINT * merged) * overlap**OVERLAP_POWER / (n_classes + merged) ** 2
         np.fill_diagonal(overlap, 0)
         odds[n_seeded:] = (FOUNDED_ODDS * overlap)[n_seeded:]
 

@@ -42,6 +42,7 @@ class View(Protocol):
 class Guide(Protocol):
     """What does not change with the answers."""
 
+    fitted: Evidence  # before any answer
     watched: np.ndarray  # all the nodes, or on a large graph a fair sample
     grains: dict[str, int]  # about how many clusters each of `GRAINS` starts with
 

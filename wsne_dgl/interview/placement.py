@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import pandas as pd
 from scipy.linalg import cho_solve, solve_triangular
 
 from wsne_dgl.interview.answers import Evidence
@@ -112,11 +113,11 @@ def chances_of(scores: np.ndarray) -> np.ndarray:
 def groups_to_place(start: Start, seeds: np.ndarray, evidence: Evidence, is_new: np.ndarray) -> list[Group]:
     """The groups of the seeds, then those that the fit has placed, then the rest, the best attested first."""
     judgements = evidence.judgements
-    by_age = np.r_[seeds, judgements.pairs[::-1].ravel()]
-    recent = by_age[np.sort(np.unique(by_age, return_index=True)[1])][: len(seeds) + MOST_EXAMPLES]
-    members: dict[int, list[int]] = {}
     # Seeds first and then the oldest, so that the node which stands for a group does not change.
-    for node in np.r_[seeds, recent[len(seeds) :][::-1]].tolist():
+    by_age = pd.unique(np.r_[seeds, judgements.pairs.ravel()])
+    recent = np.r_[seeds, pd.unique(judgements.pairs[::-1].ravel())[:MOST_EXAMPLES]]
+    members: dict[int, list[int]] = {}
+    for node in by_age[np.isin(by_age, recent)].tolist():
         members.setdefault(evidence.unit(node), []).append(node)
 
     cluster_of_unit = {evidence.unit(seed): cluster for cluster, seed in enumerate(seeds.tolist())}

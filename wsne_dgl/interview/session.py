@@ -11,9 +11,10 @@ import pandas as pd
 
 from wsne_dgl.data.node_ids import locate
 from wsne_dgl.errors import InputError
-from wsne_dgl.interview.answers import VERDICTS, Answer, Evidence, Question
+from wsne_dgl.interview.answers import VERDICTS, Answer, Evidence
 from wsne_dgl.interview.guide import askable, guide_for
 from wsne_dgl.interview.numbering import Numbering
+from wsne_dgl.interview.state import State
 from wsne_dgl.runs.run import Run
 from wsne_dgl.utils.checks import check_count
 
@@ -70,13 +71,10 @@ class Interview:
         if not isinstance(run, Run):
             raise InputError(f"an interview needs a fitted WSNE model, found {type(model).__name__} with no fit")
         self._run, self.node_ids_ = run, run.ids
-        self._fitted = self._evidence = Evidence.of(run)
+        self._state = State.at_start(run, grain)
+        self.grain, self.grains_ = grain, self._state.guide.grains
         self._answers: list[Answer] = []
-        self._guide = guide_for(run, grain)
-        self.grain, self.grains_ = grain, self._guide.grains
-        self._numbering = Numbering(np.empty(0, int), run.labels[self._guide.watched], int(run.labels.max()) + 1)
         self._earlier: list[Numbering] = []  # before each of the latest answers
-        self._update()
 
     def next_pair(self) -> tuple[Any, Any] | None:
         """The question that is most worth asking. It stays the same until there is an answer.
@@ -86,8 +84,15 @@ class Interview:
         tuple of two node ids, or None
             None when nothing is left to ask. A pair whose answer follows from the others, or that was skipped, is
             never asked. One whose answer is in doubt is asked once more, and `is_repeat_` is then true.
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> len(interview.next_pair())
+        2
         """
-        question = self._next_question()
+        question = self._state.question
         return None if question is None else self._ids_of(question.pair)
 
     def next_pairs(self, n: int) -> np.ndarray:
@@ -102,9 +107,17 @@ class Interview:
         -------
         ndarray of shape (n, 2)
             Node ids, best first. There are fewer if fewer are open, and none is a repeat.
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> interview.next_pairs(5).shape
+        (5, 2)
         """
         check_count("the number of pairs", n)
-        pairs = [question.pair for question in islice(askable(self._view, self._evidence, repeats=False), n)]
+        questions = askable(self._state.view, self._state.evidence, repeats=False)
+        pairs = [question.pair for question in islice(questions, n)]
         return self.node_ids_.to_numpy()[np.array(pairs, np.int64).reshape(-1, 2)]
 
     def answer(self, source: Any, target: Any, verdict: str | bool | None) -> None:
@@ -116,23 +129,22 @@ class Interview:
             They need not be the pair that was asked.
         verdict : {"same", "different", "unsure"}
             True, False and None mean the same. It overrules earlier judgements that it contradicts.
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> interview.answer(0, 1, "different")
+        >>> bool(interview.labels_[0] == interview.labels_[1])
+        False
         """
-        answer, before = self._checked(source, target, verdict), self._numbering
-        together = np.equal(*self._view.labels_of(np.array(answer.pair)))
-        self._evidence = self._evidence.after(answer)
-        self._update()
-        moved = round(np.mean(before.watched != self._numbering.watched) * len(self.node_ids_))
+        answer, before = self._checked(source, target, verdict), self._state
+        together = np.equal(*before.view.labels_of(np.array(answer.pair)))
+        self._state = before.under(before.evidence.after(answer))
+        moved = round(self._state.share_moved_since(before) * len(self.node_ids_))
         foreseen = None if answer.verdict == "unsure" else bool(together) == (answer.verdict == "same")
         self._answers.append(replace(answer, foreseen=foreseen, moved=moved))
-        self._earlier = [*self._earlier, before][-EXACT_UNDOS:]
-
-    def move(self, node: Any, cluster: int) -> tuple[Any, Any]:
-        members = np.setdiff1d(np.flatnonzero(self.labels_ == cluster), [self._position(node)])
-        if len(members) == 0:
-            raise InputError(f"cannot move {node!r} to cluster {cluster!r}, which has no other node")
-        pair = self._ids_of((self._position(node), self._view.representative(members)))
-        self.answer(*pair, "same")
-        return pair
+        self._earlier = [*self._earlier, before.numbering][-EXACT_UNDOS:]
 
     def move_to(self, node: Any, cluster: int) -> list[tuple[Any, Any, str]]:
         """Take a node out of its cluster and put it in another. That is two answers, and nodes like it may follow.
@@ -147,6 +159,13 @@ class Interview:
         -------
         list of (source, target, verdict)
             "different" from a typical member of its old cluster, if there is one, and "same" as one of the new.
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> [verdict for _, _, verdict in interview.move_to(8, interview.labels_[5])]
+        ['different', 'same']
         """
         position, labels = self._position(node), self.labels_
         others = np.arange(len(labels)) != position
@@ -154,9 +173,9 @@ class Interview:
         left = np.flatnonzero(others & (labels == labels[position]))
         if len(joined) == 0:
             raise InputError(f"cannot move {node!r} to cluster {cluster!r}, which has no other node")
-        answers = [(*self._ids_of((position, self._view.representative(joined))), "same")]
+        answers = [(*self._ids_of((position, self._state.view.representative(joined))), "same")]
         if len(left) and labels[position] != cluster:
-            answers.insert(0, (*self._ids_of((position, self._view.representative(left))), "different"))
+            answers.insert(0, (*self._ids_of((position, self._state.view.representative(left))), "different"))
         for answer in answers:
             self.answer(*answer)
         return answers
@@ -168,14 +187,20 @@ class Interview:
         -------
         tuple of two node ids, or None
             The pair that it was about, or None if there is no answer.
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> interview.answer(0, 33, "same")
+        >>> interview.undo()
+        (0, 33)
         """
         if not self._answers:
             return None
         undone = self._answers.pop()
-        self._evidence = reduce(Evidence.after, self._answers, self._fitted)
-        if self._earlier:
-            self._numbering = self._earlier.pop()
-        self._update()
+        evidence = reduce(Evidence.after, self._answers, self._state.guide.fitted)
+        self._state = self._state.under(evidence, self._earlier.pop() if self._earlier else None)
         return self._ids_of(undone.pair)
 
     def replay(self, answers: pd.DataFrame | Iterable[tuple[Any, Any, Any]]) -> Self:
@@ -190,13 +215,19 @@ class Interview:
         -------
         Interview
             This interview.
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> len(interview.replay([(0, 1, "same"), (0, 33, "different")]).answers_)
+        2
         """
         if isinstance(answers, pd.DataFrame):
             answers = answers.iloc[:, :3].itertuples(index=False)
         checked = [self._checked(*row) for row in answers]
-        self._answers += checked
-        self._evidence, self._earlier = reduce(Evidence.after, checked, self._evidence), []
-        self._update()
+        self._state = self._state.under(reduce(Evidence.after, checked, self._state.evidence))
+        self._answers, self._earlier = self._answers + checked, []
         return self
 
     def ask(self, judge: Callable[[Any, Any], str | bool | None], n_questions: int) -> Self:
@@ -213,6 +244,13 @@ class Interview:
         -------
         Interview
             This interview.
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> len(interview.ask(lambda source, target: source % 2 == target % 2, n_questions=3).answers_)
+        3
         """
         check_count("the number of questions", n_questions, least=0)
         for _ in range(n_questions):
@@ -228,11 +266,17 @@ class Interview:
         ----------
         grain : {"fitted", "coarser", "finer"}
             A key of `grains_`.
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> interview.set_grain("finer")
+        >>> len(set(interview.labels_)) > interview.grains_["fitted"]
+        True
         """
-        guide, labels = guide_for(self._run, grain), self.labels_
-        self._guide, self.grain, self._earlier = guide, grain, []
-        self._numbering = replace(self._numbering, watched=labels[guide.watched])
-        self._update()
+        self._state = self._state.guided_by(guide_for(self._run, grain))
+        self.grain, self._earlier = grain, []
 
     def recent(self, count: int = 20) -> Recent:
         """Whether answers still help: it is time to stop when most are foreseen and the rest move few nodes.
@@ -246,6 +290,14 @@ class Interview:
         -------
         Recent
             `answers`, how many were `foreseen`, and the nodes that each `moved`, an estimate on a large graph.
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> interview.answer(5, 6, "same")
+        >>> interview.recent().foreseen
+        1
         """
         check_count("count", count)
         latest = [answer for answer in self._answers if answer.foreseen is not None][-count:]
@@ -258,32 +310,30 @@ class Interview:
         Returns
         -------
         Run
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> len(interview.replay([(0, 1, "same")]).to_run().constraints)
+        1
         """
-        run = self._view.as_run(self._numbering.numbers)
-        telling = run.telling_features + [[] for _ in range(len(run.telling_features), run.labels.max() + 1)]
-        unsure = np.array(sorted(self._evidence.skipped), np.int64).reshape(-1, 2)
-        summary = run.summary | {"clusters": self._view.n_clusters}
-        return replace(
-            run, constraints=replace(run.constraints, unsure=unsure), telling_features=telling, summary=summary
-        )
+        return self._state.as_run()
 
     @property
     def labels_(self) -> np.ndarray:
         """Each node's cluster."""
-        if self._labels is None:
-            self._labels = self._numbering.numbers[self._view.labels]
-        return self._labels
+        return self._state.labels
 
     @property
     def confidence_(self) -> np.ndarray:
         """The probability that each node's cluster is right."""
-        return self._view.confidence
+        return self._state.view.confidence
 
     @property
     def is_repeat_(self) -> bool:
         """Whether the next question is a doubted answer, asked again."""
-        question = self._next_question()
-        return question is not None and question.repeat
+        return self._state.question is not None and self._state.question.repeat
 
     @property
     def answers_(self) -> pd.DataFrame:
@@ -294,17 +344,6 @@ class Interview:
             foreseen=pd.array([answer.foreseen for answer in self._answers], "boolean"),
             moved=pd.array([answer.moved for answer in self._answers], "Int64"),
         )
-
-    def _update(self) -> None:
-        self._view = self._guide.view(self._evidence)
-        self._numbering = self._numbering.following(self._view.labels_of(self._guide.watched), self._view.n_clusters)
-        self._labels: np.ndarray | None = None
-        self._upcoming: list[Question] | None = None
-
-    def _next_question(self) -> Question | None:
-        if self._upcoming is None:
-            self._upcoming = list(islice(askable(self._view, self._evidence, repeats=True), 1))
-        return self._upcoming[0] if self._upcoming else None
 
     def _ids_of(self, pair: tuple[int, int]) -> tuple[Any, Any]:
         source, target = self.node_ids_[list(pair)].tolist()
