@@ -16,6 +16,7 @@ VISITS_PER_NEIGHBOR = 100
 # It then works out the exact cosine of this many rows for each neighbour wanted.
 SHORTLIST = 3
 SLIGHT_SHARE = 0.6  # of the median length, below which a whole record says too little to be trusted in full
+LONE_WEIGHT = 0.6  # of a token that only one record has, which is often a typo
 STRIDE = 7919  # a prime, with which rows start at scattered places in a list that is too long to read
 
 
@@ -38,6 +39,7 @@ class Bags:
         new_column = np.zeros(len(holders), np.int32)
         new_column[used] = np.arange(len(used))
         rarity = np.log((n_records + 1) / holders[used]).astype(np.float32)
+        rarity[holders[used] == 1] *= LONE_WEIGHT
 
         indices = new_column[counts.indices]
         data = np.sign(counts.data) * np.log1p(np.abs(counts.data)) * rarity[indices]

@@ -22,7 +22,7 @@ def calibrated(records: Records, candidates: Candidates, constraints: Constraint
     must = constraints.must[compared]
     if must.any() and not must.all():
         # Clusters made under the judgements would agree with every one of them.
-        free = link(candidates, resolution.chances, constraints[:0])
+        free = link(candidates, resolution.chances, constraints[:0], cut=learnt.model.cut)
         together = np.equal(*free[constraints.pairs[compared].T])
         weights = _fit_weights(np.c_[learnt.held_out[compared], together, np.ones(len(must))], must)
     return Entities(records, candidates, learnt.model, learnt.log_odds, weights)

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from wsne_dgl.entities.bags import Bags
+from wsne_dgl.entities.bags import Bags, row_products
 from wsne_dgl.entities.candidates import pair_keys
 from wsne_dgl.entities.linkage import components
 from wsne_dgl.entities.neighbors import Neighbors
@@ -43,19 +43,28 @@ def of_text(field: TextField, pairs: np.ndarray) -> Columns:
 
     trigrams = Bags.of(field.trigrams, repeats)
     cosine = trigrams.similarity(values)
-    first, second = trigrams.lengths[values.T]
-    imbalance = np.maximum(first, second) / np.minimum(first, second).clip(min=1e-9)
     yield "trigrams", (cosine - 1 / 2) * both
     yield "trigrams squared", (cosine**2 - 1 / 3) * both
-    yield "one within the other", (np.minimum(cosine * imbalance, 1) - 1 / 2) * both
+    yield "one within the other", (_containment(cosine, trigrams.lengths[values.T]) - 1 / 2) * both
+    # A typo makes the rarest trigrams of all, so it costs less where they are not weighted.
+    present = trigrams.rows.sign()
+    sizes = np.diff(present.indptr).clip(min=1)[values.T]
+    yield "spelling", (row_products(present, values) / np.sqrt(sizes.prod(axis=0)) - 1 / 2) * both
 
     words = Bags.of(field.words, repeats)
-    shared = np.sqrt(words.similarity(values) * words.lengths[values].prod(axis=1))
+    cosine, lengths = words.similarity(values), words.lengths[values.T]
+    yield "words of one within the other", (_containment(cosine, lengths) - 1 / 2) * both
+    shared = np.sqrt(cosine * lengths.prod(axis=0))
     typical = np.median(words.lengths[words.lengths > 0])
     yield "rare words", (shared / typical / 2 - 1 / 4) * both
 
     digits = Bags.of(number_counts(field.values), repeats)
     yield "digits", (digits.similarity(values) - 1 / 2) * (digits.lengths > 0)[values].all(axis=1)
+
+
+def _containment(cosine: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """The share of the shorter bag that is in the longer, from (2, m) lengths."""
+    return np.minimum(cosine * lengths.max(axis=0) / lengths.min(axis=0).clip(min=1e-9), 1)
 
 
 def of_numbers(values: np.ndarray, pairs: np.ndarray) -> Columns:

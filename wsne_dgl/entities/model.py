@@ -11,6 +11,8 @@ from wsne_dgl.utils.chunks import row_chunks
 
 # A pair that is no candidate is less alike than nearly all that are. The cosine of its embeddings orders such pairs.
 STRANGER_LOG_ODDS, STRANGER_SLOPE = -8.0, 4.0
+# Where no lookalikes are matches, and where all are: a line through the best cuts of seven kinds of table.
+SMALL_ENTITY_CUT, LARGE_ENTITY_CUT = 0.34, 0.05
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,14 @@ class PairModel:
     first: np.ndarray
     second: np.ndarray
     share: float  # of the lookalike pairs that are matches
+
+    @property
+    def cut(self) -> float:
+        """The strength down to which clusters merge.
+
+        It is below a half, and lowest for large entities, because their means take in their least alike pairs.
+        """
+        return SMALL_ENTITY_CUT + self.share * (LARGE_ENTITY_CUT - SMALL_ENTITY_CUT)
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,7 @@ from wsne_dgl.entities.linkage import Dendrogram, components
 from wsne_dgl.entities.pair_model import Learnt, learn
 from wsne_dgl.pairs.suspicion import chance_wrong
 
-# Clusters merge down to this strength. It is below a half because an entity's mean takes in its least alike pairs.
-CUT = 0.22
+CUT = 0.22  # a middling `PairModel.cut`, above which a pair counts as a match
 
 
 @dataclass(frozen=True)
@@ -43,15 +42,19 @@ def resolve(
     """
     learnt = learn(candidates, constraints, noisy)
     kept = believed(constraints, learnt.held_out, noisy)
-    return Resolution(link(candidates, expit(learnt.log_odds), kept, n_clusters), learnt, kept)
+    cut = learnt.model.cut if n_clusters is None else 0
+    labels = link(candidates, expit(learnt.log_odds), kept, cut=cut, n_clusters=n_clusters or 1)
+    return Resolution(labels, learnt, kept)
 
 
-def link(candidates: Candidates, chances: np.ndarray, kept: Constraints, n_clusters: int | None = None) -> np.ndarray:
+def link(
+    candidates: Candidates, chances: np.ndarray, kept: Constraints, *, cut: float, n_clusters: int = 1
+) -> np.ndarray:
     """Each record's cluster, from a probability for each candidate and judgements that do not contradict."""
-    unsettled, floor = np.zeros(candidates.n_records, bool), CUT if n_clusters is None else 0
-    spare = candidates.n_records - kept.must.sum() - (n_clusters or 0)
+    unsettled = np.zeros(candidates.n_records, bool)
+    spare = candidates.n_records - kept.must.sum() - n_clusters
     kept = with_copies(candidates, chances, kept, most=max(0, spare))
-    return Dendrogram.grow(candidates.pairs, chances, kept, unsettled, floor=floor).labels(n_clusters or 1)
+    return Dendrogram.grow(candidates.pairs, chances, kept, unsettled, floor=cut).labels(n_clusters)
 
 
 def with_copies(candidates: Candidates, chances: np.ndarray, kept: Constraints, most: int | None = None) -> Constraints:

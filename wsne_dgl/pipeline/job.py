@@ -49,9 +49,8 @@ class Job:
         features = graph.features
         columns = [features.data, features.indices, features.indptr] if isinstance(features, sp.sparray) else [features]
         if graph.node_table is not None:  # entities are told apart by names and codes, which features leave out
-            fields = graph.node_table.select_dtypes(exclude=["number", "bool", "datetime", "datetimetz"])
-            texts = [values for _, values in fields.items() if pd.api.types.infer_dtype(values) == "string"]
-            columns += [pd.util.hash_pandas_object(values).to_numpy() for values in texts]
+            texts = [cells for _, cells in graph.node_table.items() if pd.api.types.infer_dtype(cells) == "string"]
+            columns += [pd.util.hash_pandas_object(cells).to_numpy() for cells in texts]
         options: list[object] = [
             asdict(self.settings),
             sorted(self.fixed),

@@ -13,7 +13,7 @@ from wsne_dgl.entities.linkage import Dendrogram
 from wsne_dgl.entities.model import Entities
 from wsne_dgl.entities.pair_model import score
 from wsne_dgl.entities.records import Records
-from wsne_dgl.entities.resolution import CUT, soft_entities, with_copies
+from wsne_dgl.entities.resolution import soft_entities, with_copies
 from wsne_dgl.runs.run import Run
 from wsne_dgl.utils.progress import Progress
 
@@ -33,7 +33,8 @@ def transfer_entities(run: Run, entities: Entities, records: Records, new_place:
     with progress.stage("clustering"):
         log_odds = score(entities.pair_model, candidates)
         next_number = max(entities.next_number, int(run.labels.max()) + 1, len(run.names))
-        labels = _extended(run.labels, candidates, expit(log_odds), both.checksums(), next_number)
+        clusters = _grown(run.labels, candidates, expit(log_odds), both.checksums(), cut=entities.pair_model.cut)
+        labels = _numbered(clusters, run.labels, next_number)
         soft = soft_entities(candidates, expit(log_odds), labels, run.constraints[run.satisfied])
         confidence = np.r_[run.confidence, soft.best()[1][n_old:]]
 
@@ -56,23 +57,27 @@ def transfer_entities(run: Run, entities: Entities, records: Records, new_place:
     )
 
 
-def _extended(
-    old_labels: np.ndarray, candidates: Candidates, chances: np.ndarray, checksums: np.ndarray, next_number: int
+def _grown(
+    old_labels: np.ndarray, candidates: Candidates, chances: np.ndarray, checksums: np.ndarray, *, cut: float
 ) -> np.ndarray:
-    """Labels for the old records and then the new. No old entity is split, and no two are merged."""
+    """Clusters for the old records and then the new. No old entity is split, and no two are merged."""
     n_old = len(old_labels)
     _, firsts, entity = np.unique(old_labels, return_index=True, return_inverse=True)
     # A record that repeats an old one goes with it, even if another entity is as close on average.
     old, new = candidates.pairs.T
-    repeats = candidates.pairs[(old < n_old) & (new >= n_old) & (checksums[old] == checksums[new]) & (chances > CUT)]
+    repeats = candidates.pairs[(old < n_old) & (new >= n_old) & (checksums[old] == checksums[new]) & (chances > cut)]
     repeats = repeats[np.unique(repeats[:, 1], return_index=True)[1]]
     links = np.r_[np.c_[np.arange(n_old), firsts[entity]], repeats]
     as_they_are = Constraints(links, np.ones(len(links), bool), np.ones(len(links)))
     kept = with_copies(candidates, chances, as_they_are)
     is_old = np.arange(candidates.n_records) < n_old
-    clusters = Dendrogram.grow(candidates.pairs, chances, kept, is_old, floor=CUT).labels()
+    return Dendrogram.grow(candidates.pairs, chances, kept, is_old, floor=cut).labels()
+
+
+def _numbered(clusters: np.ndarray, old_labels: np.ndarray, next_number: int) -> np.ndarray:
+    """A cluster of old records has their number, and any other a new one."""
     numbers = np.full(clusters.max() + 1, -1)
-    numbers[clusters[is_old]] = old_labels
+    numbers[clusters[: len(old_labels)]] = old_labels
     is_started = numbers < 0
     numbers[is_started] = next_number + np.arange(is_started.sum())
     return numbers[clusters]
