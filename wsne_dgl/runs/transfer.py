@@ -36,6 +36,8 @@ def transfer(
         places[checksums[places] != run.checksums] = -1
     present = (places[run.constraints.pairs] >= 0).all(axis=1)
     constraints = replace(run.constraints[present], pairs=places[run.constraints.pairs[present]])
+    unsure = places[run.constraints.unsure]
+    constraints = replace(constraints, unsure=unsure[(unsure >= 0).all(axis=1)])
 
     # Entities need no torch, and classes no compiled search.
     if entities is None or records is None:
