@@ -20,6 +20,7 @@ from wsne_dgl.entities.neighbors import overlap
 # Of a weight, for columns that span about 1. From a variance of 1 to 10 the clusters hardly differ.
 PRIOR_MEAN, PRIOR_VARIANCE = 0.3, 4.0
 WRONG_SHARE, NOISY_WRONG_SHARE = 0.02, 0.08  # of the judgements, so that a slip does not flatten the odds
+WRONG_PRIOR_COUNT, MOST_WRONG = 50, 0.2  # those shares count as this many judgements, and none is taken to be higher
 # The prior keeps the weights small, so the odds usually need stretching: the mean and spread of the log of that slope.
 TYPICAL_STRETCH, STRETCH_SPREAD = 0.2, 0.4
 SHARE_SPREAD = 1.0  # of the log odds of the share of matches, about what the starting odds make of it
@@ -42,6 +43,7 @@ class Learnt:
     model: PairModel
     log_odds: np.ndarray  # for each candidate
     held_out: np.ndarray  # for each judgement, at even prior odds, from a fit without it; 0 if it is no candidate
+    fairness: float = 1.0  # of `Examples`
 
 
 def learn(candidates: Candidates, constraints: Constraints, noisy: bool) -> Learnt:
@@ -52,14 +54,15 @@ def learn(candidates: Candidates, constraints: Constraints, noisy: bool) -> Lear
     rows = candidates.find(constraints.pairs)
     known = np.flatnonzero(rows >= 0)
     examples = Examples.of(candidates, rows[known], constraints[known].at_mean_weight_one())
-    wrong = NOISY_WRONG_SHARE if noisy else WRONG_SHARE
+    usual = NOISY_WRONG_SHARE if noisy else WRONG_SHARE
 
     blocks, names = [candidates.columns], candidates.names
+    wrong = _wrong_share(_gather(blocks, examples.rows), names, examples, len(known), usual)
     first, _, _ = _fit_round(blocks, names, examples, wrong)
     blocks.append(_from_matches(candidates, _log_odds(blocks, first)))
     second, share, left_out = _fit_round(blocks, names + SECOND_ROUND, examples, wrong)
     held_out[known] = left_out[: len(known)] - logit(share)
-    return Learnt(PairModel(names, first, second, share), _log_odds(blocks, second), held_out)
+    return Learnt(PairModel(names, first, second, share), _log_odds(blocks, second), held_out, examples.fairness)
 
 
 def score(model: PairModel, candidates: Candidates) -> np.ndarray:
@@ -69,6 +72,18 @@ def score(model: PairModel, candidates: Candidates) -> np.ndarray:
     blocks = [candidates.columns]
     blocks.append(_from_matches(candidates, _log_odds(blocks, np.r_[first, model.first[-1]])))
     return _log_odds(blocks, np.r_[second, model.second[len(model.names) :]])
+
+
+def _wrong_share(inputs: np.ndarray, names: list[str], examples: Examples, n_judged: int, usual: float) -> float:
+    """The share of wrong judgements, by how many of them the others plainly contradict."""
+    left_out = _regress(inputs, names, examples, NOISY_WRONG_SHARE)[1] + examples.offsets
+    agreement = expit(np.where(examples.must, left_out, -left_out)[:n_judged])
+    wrong = usual
+    for _ in range(20):
+        as_wrong = wrong * (1 - agreement)
+        expected = (as_wrong / (as_wrong + (1 - wrong) * agreement)).sum()
+        wrong = (expected + usual * WRONG_PRIOR_COUNT) / (n_judged + WRONG_PRIOR_COUNT)
+    return min(float(wrong), MOST_WRONG)
 
 
 def _fit_round(

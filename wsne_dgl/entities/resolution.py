@@ -12,11 +12,13 @@ from wsne_dgl.clustering.soft import SoftClusters
 from wsne_dgl.constraints.contradictions import find_doubts
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.entities.candidates import Candidates
+from wsne_dgl.entities.influence import fitted_cut, with_surroundings
 from wsne_dgl.entities.linkage import Dendrogram, components
 from wsne_dgl.entities.pair_model import Learnt, learn
 from wsne_dgl.pairs.suspicion import chance_wrong
 
 CUT = 0.22  # a middling `PairModel.cut`, above which a pair counts as a match
+BORDERLINE = 0.9  # the fairness below which the judgements are taken to come from an interview
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,11 @@ def resolve(
     learnt = learn(candidates, constraints, noisy)
     kept = believed(constraints, learnt.held_out, noisy)
     cut = learnt.model.cut if n_clusters is None else 0
-    labels = link(candidates, expit(learnt.log_odds), kept, cut=cut, n_clusters=n_clusters or 1)
-    return Resolution(labels, learnt, kept)
+    # Borderline judgements say where to stop. Fair ones, half of them matches, would draw the cut too low.
+    if n_clusters is None and learnt.fairness < BORDERLINE:
+        cut = fitted_cut(candidates, expit(learnt.log_odds), kept, usual=cut)
+    chances = expit(with_surroundings(candidates, learnt.log_odds, kept))
+    return Resolution(link(candidates, chances, kept, cut=cut, n_clusters=n_clusters or 1), learnt, kept)
 
 
 def link(
