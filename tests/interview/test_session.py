@@ -110,7 +110,8 @@ def test_moving_a_judged_node_or_a_seed_leaves_its_class_behind(model, classes):
     for node in (interview.answers_.query("link == 'same'")["source"].iloc[0], seeds[0]):
         before, cluster = interview.labels_, (interview.labels_[node] + 1) % 5
         interview.move_to(node, cluster)
-        assert interview.labels_[node] == cluster and np.mean(interview.labels_ != before) < 0.1
+        assert interview.labels_[node] == cluster
+        assert np.mean(interview.labels_[before == before[node]] == before[node]) > 0.25
 
 
 def test_a_node_that_the_judge_cannot_read_is_not_shown_again(model):

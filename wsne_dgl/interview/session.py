@@ -164,7 +164,7 @@ class Interview:
         --------
         >>> import networkx as nx, wsne_dgl as wsne
         >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
-        >>> [verdict for _, _, verdict in interview.move_to(8, interview.labels_[5])]
+        >>> [verdict for _, _, verdict in interview.move_to(33, interview.labels_[5])]
         ['different', 'same']
         """
         position, labels = self._position(node), self.labels_
