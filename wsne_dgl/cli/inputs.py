@@ -16,6 +16,7 @@ PLAIN_OPTIONS += ["id_column", "feature_ids"]
 
 
 def add_graph_arguments(parser: ArgumentParser) -> None:
+    """GRAPH, and the options that `load_graph` reads."""
     parser.add_argument(
         "graph", metavar="GRAPH", nargs="?", help="an edge list or a graph file; none for a table alone"
     )
@@ -42,6 +43,7 @@ def add_graph_arguments(parser: ArgumentParser) -> None:
 
 
 def add_file_arguments(parser: _ActionsContainer) -> None:
+    """The options that `file_options` reads."""
     add = parser.add_argument
     add("--encoding", metavar="NAME", action="append", help="of text, such as cp1252 or utf-16 (default: utf-8)")
     add("--delimiter", metavar="CHARACTER", action="append", help="between cells; or 'tab' or 'space'")

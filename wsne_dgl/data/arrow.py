@@ -47,6 +47,7 @@ def is_text(column: Column) -> bool:
 
 
 def as_text(column: Column) -> Column:
+    """Any column as text, with missing cells still missing."""
     if pa.types.is_nested(column.type):  # vectors, as they print
         cells = column.to_pandas().map(str, na_action="ignore")
         return pa.array(cells, pa.large_string(), from_pandas=True)
@@ -54,6 +55,7 @@ def as_text(column: Column) -> Column:
 
 
 def as_index(column: Column) -> pd.Index:
+    """A pandas index, which is a range where the values count from 0."""
     if not pa.types.is_integer(column.type):
         return pd.Index(column.to_pandas())
     values = np.asarray(column)
@@ -61,12 +63,14 @@ def as_index(column: Column) -> pd.Index:
 
 
 def concatenate(columns: list[Column]) -> pa.ChunkedArray:
+    """One column after another, as text if their types differ."""
     if len({column.type for column in columns}) > 1:
         columns = [as_text(column) for column in columns]
     return pa.chunked_array([chunk for column in columns for chunk in chunks_of(column)], columns[0].type)
 
 
 def matches(text: Column, pattern: str) -> Column:
+    """Whether each whole cell fits the pattern."""
     return pc.match_substring_regex(text, f"^(?:{pattern})$")
 
 
@@ -80,9 +84,8 @@ def integers_if_possible(column: Column, *, from_floats: bool = True) -> Column:
     integers = _first_cast(column, pa.int64(), pa.uint64(), column.type)
     if pa.types.is_integer(integers.type):
         # Every other spelling that Arrow accepts, such as 007 or 0x7, sorts before "1".
-        return (
-            integers if pc.all(matches(column.filter(pc.less(column, "1")), INTEGER), min_count=0).as_py() else column
-        )
+        doubtful = column.filter(pc.less(column, "1"))
+        return integers if pc.all(matches(doubtful, INTEGER), min_count=0).as_py() else column
     if not (from_floats and pc.all(matches(column, WHOLE_FLOAT)).as_py()):
         return column
     integers = _first_cast(column.cast(pa.float64()), pa.int64(), pa.float64())

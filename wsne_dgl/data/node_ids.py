@@ -28,6 +28,7 @@ def locate(ids: pd.Index, wanted: Any, what: str) -> np.ndarray:
 
 
 def unknown_node(name: Any, ids: pd.Index) -> str:
+    """The words of an error about a node that the graph lacks."""
     hint = f" (its nodes are {ids[0]} to {ids[-1]})" if isinstance(ids, pd.RangeIndex) and len(ids) else ""
     return f"node {str(name)[:60]!r} is not in the graph{hint}"
 

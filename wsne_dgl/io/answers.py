@@ -32,6 +32,7 @@ ANSWER_HEADERS = ("constraint", "answer", "judgement", "judgment", "label")
 
 
 def is_answer_header(key: str) -> bool:
+    """Whether a yes under this header has a known meaning."""
     return key in ANSWER_HEADERS or bool(re.fullmatch(f"{SAME_HEADER}|{DIFFERENT_HEADER}", key))
 
 

@@ -19,7 +19,7 @@ from wsne_dgl.utils.files import PathLike, format_suffix, open_bytes, reading, s
 from wsne_dgl.utils.mapping import map_array
 
 MATRIX_SUFFIXES = (".npy", ".npz", ".mtx", ".mat")
-MAP_ABOVE_BYTES = 1 << 24
+MAP_ABOVE_BYTES = 1 << 24  # a smaller array is quicker to read, which also checks its checksum
 MAX_FEATURE_COLUMNS = 10_000_000
 
 

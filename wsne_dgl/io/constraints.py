@@ -15,7 +15,7 @@ from wsne_dgl.data.arrow import concatenate, integers_if_possible, matches
 from wsne_dgl.data.node_ids import as_id_array, find, unknown_node
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.answers import CANNOT, MUST, UNSURE, find_answers, is_answer_header, read_answers
-from wsne_dgl.io.graphs.ends import END_NAMES, end_columns, named_ends, read_pair_table, starts_with_nodes
+from wsne_dgl.io.graphs.ends import END_NAMES, SEARCHED_COLUMNS, named_ends, read_pair_table, starts_with_nodes
 from wsne_dgl.io.options import FileOptions, PerFile
 from wsne_dgl.io.tables.cells import as_weights
 from wsne_dgl.io.tables.delimited import Grid
@@ -26,7 +26,7 @@ from wsne_dgl.io.tables.table import Table, list_names, name_key
 from wsne_dgl.utils.files import PathLike
 
 MAX_GROUPS = 5_000  # each two groups make a cannot-link
-SEARCHED_COLUMNS = 12
+COUNTED_ROWS = 6  # fewer nodes may count up by chance
 
 Source = Constraints | str | os.PathLike | pd.DataFrame
 
@@ -141,7 +141,7 @@ def _pair_table(pairs: Any, ids: pd.Index, what: str, options: FileOptions) -> T
 
 
 def _pair_ends(table: Table, ids: pd.Index | None = None, others: tuple[int | None, ...] = ()) -> tuple[int, int]:
-    """The columns with usual names, or else the only two that can hold nodes.
+    """The columns with usual names, or else the first two that can hold nodes.
 
     Judged pairs seldom share nodes, so unlike an edge list's ends they are not known by that.
     """
@@ -153,22 +153,17 @@ def _pair_ends(table: Table, ids: pd.Index | None = None, others: tuple[int | No
         places = [place for place in places if table.keys[place] != "weight" and not is_row_numbers(table, place)]
     if len(places) > 2 and ids is not None:
         places = [place for place in places if (find(ids, table.columns[place][:1000]) >= 0).all()] or places
-    if len(places) == 2 or (len(places) > 2 and not table.has_header):
-        return places[0], places[1]
-    if len(places) > 2 and table.keys[places[0]] not in ("id", "pair", "pairid"):
-        narrowed = replace(
-            table,
-            names=[table.names[place] for place in places],
-            columns=[table.columns[place] for place in places],
-            index=None,
-        )
-        try:
-            first, second = end_columns(narrowed, two_kinds=True)
-            return places[first], places[second]
-        except InputError:
-            pass
-    found = list_names(table.names) if len(table.names) > 1 else "one"
-    raise InputError(f"{table.source}: expected two columns of nodes, found {found}: call them source and target")
+    # A number for each row would pass for nodes, where those are numbered too.
+    if len(places) < 2 or (len(places) > 2 and table.has_header and _numbers_the_rows(table, places[0])):
+        found = list_names(table.names) if len(table.names) > 1 else "one"
+        raise InputError(f"{table.source}: expected two columns of nodes, found {found}: call them source and target")
+    return places[0], places[1]
+
+
+def _numbers_the_rows(table: Table, place: int) -> bool:
+    first_cells = table.text(place)[:COUNTED_ROWS].to_pylist()
+    counts_up = any(first_cells == [str(start + row) for row in range(COUNTED_ROWS)] for start in (0, 1))
+    return counts_up or table.keys[place] in ("id", "pair", "pairid")
 
 
 def _as_frame(rows: Any, ids: pd.Index, what: str, names: tuple[str, ...]) -> pd.DataFrame:

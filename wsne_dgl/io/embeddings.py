@@ -30,9 +30,23 @@ def check_embedding_path(path: PathLike, ids: pd.Index | None = None) -> None:
 
 
 def write_embedding(embedding: np.ndarray, ids: pd.Index, path: PathLike) -> None:
-    """Write an (n, dim) array as float32, by suffix. Text formats read back to exactly the same numbers.
+    """Write an embedding as float32. Text formats read back to exactly the same numbers.
 
-    .npy holds the array alone, .csv and .parquet the columns node, x0, x1, ..., and .emb word2vec's text format.
+    Parameters
+    ----------
+    embedding : ndarray of shape (n, dim)
+        A row for each node.
+    ids : pandas.Index of length n
+        The nodes, such as a model's `node_ids_`.
+    path : str or path-like
+        Its suffix gives the format: .npy holds the array alone, .csv and .parquet the columns node, x0, x1, ..., and
+        .emb word2vec's text format.
+
+    Examples
+    --------
+    >>> write_embedding(np.array([[0.5, 1.0]]), pd.Index(["ann"]), "people.csv")
+    >>> Path("people.csv").read_text().splitlines()
+    ['node,x0,x1', 'ann,0.5,1']
     """
     check_embedding_path(path, ids)
     embedding = np.asarray(embedding, np.float32)

@@ -1,5 +1,8 @@
 """The matrices of a MATLAB .mat file, under the names that published data sets give them."""
 
+import io
+import struct
+import zlib
 from typing import Any
 
 import numpy as np
@@ -8,10 +11,14 @@ import scipy.sparse as sp
 from wsne_dgl.data.graph import check_compressed
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.tables.table import list_names
-from wsne_dgl.utils.files import PathLike, seekable
+from wsne_dgl.utils.files import PathLike, open_bytes
 
 ADJACENCY_NAMES = ("network", "a", "adj", "adjacency", "w", "graph", "net")
 FEATURE_NAMES = ("attributes", "features", "x", "fea", "feature", "attrb")
+HEADER_BYTES = 128
+BYTE_ORDERS = {b"\x00\x01IM": "<", b"\x01\x00MI": ">"}  # how the header of a version 5 to 7 file ends
+MATRIX, COMPRESSED = 14, 15
+PLAIN_TYPES = (1, 2, 3, 4, 5, 6, 7, 9, 12, 13, 16, 17, 18)
 
 
 class MatlabFile:
@@ -20,8 +27,12 @@ class MatlabFile:
     def __init__(self, path: PathLike) -> None:
         from scipy.io import loadmat
 
+        with open_bytes(path) as stream:
+            data = stream.read()
+        if byte_order := BYTE_ORDERS.get(data[124:HEADER_BYTES]):
+            _check_elements(memoryview(data)[HEADER_BYTES:], byte_order)
         try:
-            variables = loadmat(seekable(path))
+            variables = loadmat(io.BytesIO(data))
         except NotImplementedError as error:
             raise InputError("MATLAB's -v7.3 files cannot be read: save it with -v7") from error
         for value in list(variables.values()):
@@ -56,6 +67,22 @@ class MatlabFile:
             found = f"any of {list_names(names)} could be" if names else "no matrix in it could be"
             raise InputError(f"{found} {what}: save it by itself, or call it {best_name}")
         return chosen[0]
+
+
+def _check_elements(data: memoryview, byte_order: str) -> None:
+    """SciPy's reader crashes on an element of an unknown type, so it never sees one."""
+    start = 0
+    while start + 8 <= len(data):
+        kind, size = struct.unpack_from(f"{byte_order}II", data, start)
+        if kind >> 16:  # a small element keeps its size beside its type, and its data in the tag
+            kind, size = kind & 0xFFFF, 0
+        body = data[start + 8 : start + 8 + size]
+        if kind not in (*PLAIN_TYPES, MATRIX, COMPRESSED) or len(body) < size:
+            raise InputError("it is cut short or damaged")
+        if kind in (MATRIX, COMPRESSED):
+            _check_elements(body if kind == MATRIX else memoryview(zlib.decompress(body)), byte_order)
+        padding = 0 if kind == COMPRESSED else -size % 8
+        start += 8 + size + padding
 
 
 def _is_numeric(value: Any) -> bool:

@@ -46,20 +46,24 @@ def describe_notes(notes: dict[str, Any]) -> list[str]:
     lines += [_counted(text, notes[name]) for name, text in COUNTED.items() if notes.get(name)]
     lines += [f"{text}: {', '.join(map(repr, notes[name]))}" for name, text in DOUBTFUL_IDS.items() if name in notes]
     if notes.get("components"):
-        isolated = (
-            _counted(", counting {} isolated node(s)", notes["isolated_nodes"]) if notes["isolated_nodes"] else ""
-        )
-        lines.append(_counted("{} connected component(s)", notes["components"]) + isolated)
+        line = _counted("{} connected component(s)", notes["components"])
+        if notes["isolated_nodes"]:
+            line += _counted(", counting {} isolated node(s)", notes["isolated_nodes"])
+        lines.append(line)
+    return lines + _describe_columns(notes.get("columns", {}))
 
+
+def _describe_columns(columns: dict[str, str]) -> list[str]:
+    lines = []
     uses: dict[str, list[str]] = {}
-    for name, use in notes.get("columns", {}).items():
+    for name, use in columns.items():
         uses.setdefault(use, []).append(name)
     for use, names in uses.items():
         # Every column of words is named, since any of them could be the class.
         shown = list_names(names, len(names) if use in ("category", "text") else 8)
         shown += f" ({len(names):,} columns)" if len(names) > 8 else ""
         lines.append(f"features from {FEATURE_KINDS[use]}: {shown}" if use in FEATURE_KINDS else f"{shown}: {use}")
-    for name, use in notes.get("columns", {}).items():
+    for name, use in columns.items():
         if use in FEATURE_KINDS and use != "count" and name.lower() in CLASS_NAMES:
             lines.append(f"{name!r} is used as a feature: if it is the class, pass --labels {name}")
     return lines

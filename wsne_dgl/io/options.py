@@ -77,6 +77,7 @@ class ReadOptions:
         return self.weight_column is not None and str(self.weight_column).lower() == "none"
 
     def file(self, role: str) -> FileOptions:
+        """The options for the file that plays one of `ROLES`."""
         return FileOptions.of(role, encoding=self.encoding, delimiter=self.delimiter, sheet=self.sheet)
 
 

@@ -65,6 +65,7 @@ def fit_to_rows(graph: Graph, n_rows: int, what: str) -> tuple[Graph, np.ndarray
 
 
 def add_isolated_nodes(graph: Graph, new_ids: Column) -> Graph:
+    """The graph with these nodes after its own. Its features are left as they are."""
     if not len(new_ids):
         return graph
     if has_mixed_ids(graph.ids):

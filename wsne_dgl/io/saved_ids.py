@@ -26,6 +26,7 @@ def save_ids(ids: pd.Index, path: str | Path) -> None:
 
 
 def load_ids(path: str | Path) -> pd.Index:
+    """Read what `save_ids` wrote."""
     import pyarrow.parquet as pq
 
     with reading(path, "a list of node ids"):

@@ -46,6 +46,7 @@ def open_utf8(path: PathLike, encoding: str = "utf-8") -> pa.NativeFile:
 
 
 def open_text(path: PathLike, encoding: str = "utf-8") -> io.TextIOWrapper:
+    """The text without a byte-order mark, and with its line endings as they are."""
     return io.TextIOWrapper(open_utf8(path, encoding), encoding="utf-8-sig", newline="")
 
 
@@ -86,6 +87,7 @@ def reading(path: PathLike, kind: str) -> Iterator[None]:
 
 
 def not_text_error(path: PathLike, encoding: str) -> InputError:
+    """The error for bytes that are not text in `encoding`."""
     if encoding != "utf-8":
         return InputError(
             f"{path}: it is not text in that encoding: to name one file's alone, use --encoding graph=NAME"

@@ -14,10 +14,10 @@ def map_array(path: PathLike, start: int = 0, size: int | None = None) -> np.nda
     """Map the .npy data at `start`, read-only, so that processes share its pages."""
     with Path(path).open("rb") as file:
         file.seek(start)
-        old = np.lib.format.read_magic(file) == (1, 0)
-        shape, fortran, dtype = (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(
-            file
-        )
+        if np.lib.format.read_magic(file) == (1, 0):
+            shape, fortran, dtype = np.lib.format.read_array_header_1_0(file)
+        else:
+            shape, fortran, dtype = np.lib.format.read_array_header_2_0(file)
         offset = file.tell()
     if dtype.hasobject:
         raise InputError("it holds pickled objects, which are never loaded: save plain numbers or text")

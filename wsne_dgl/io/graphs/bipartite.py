@@ -53,6 +53,7 @@ def two_mode_from_ties(
 
 
 def is_two_mode(graph: Graph) -> bool:
+    """Whether the graph was read with `bipartite`."""
     return "partners" in graph.notes
 
 

@@ -19,6 +19,7 @@ from wsne_dgl.utils.files import open_bytes, reading
 
 
 def read_dataset(path: Path, *, directed: bool = False) -> Graph:
+    """The edges and features of a data set, whose files are in `path` or its raw/ folder."""
     folder, name = _find(path)
     edges, n_nodes, features = _read_planetoid(folder, name) if name else _read_ogb(folder)
     graph = Graph.from_edges(edges[0], edges[1], pd.RangeIndex(n_nodes), directed=directed)
@@ -26,6 +27,7 @@ def read_dataset(path: Path, *, directed: bool = False) -> Graph:
 
 
 def read_dataset_labels(path: Path) -> np.ndarray:
+    """The class of each node, negative or NaN where it has none."""
     folder, name = _find(path)
     if name:
         one_hot = _planetoid_rows(folder, name, "ally", "ty").toarray()

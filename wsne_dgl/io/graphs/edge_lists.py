@@ -27,6 +27,7 @@ UNEVEN_ADVICE = " (if each line lists a node and its neighbours, use --layout ad
 
 
 def read_graph_table(source: PathLike | pd.DataFrame, options: ReadOptions) -> Graph:
+    """The graph in a table, in the layout that the user names or that its cells show."""
     if options.layout == "adjacency-list":
         return read_adjacency_list(source, options)
     chosen = (options.source_column, options.target_column, options.weight_column)
@@ -53,6 +54,7 @@ def read_graph_table(source: PathLike | pd.DataFrame, options: ReadOptions) -> G
 
 
 def edge_list_graph(table: Table, options: ReadOptions) -> Graph:
+    """The graph with an edge for each row. Its nodes are sorted by id."""
     ends = end_columns(table, options.source_column, options.target_column, two_kinds=options.is_bipartite)
     weight = weight_place(table, options)
     if weight in ends:

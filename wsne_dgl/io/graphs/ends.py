@@ -42,7 +42,7 @@ END_NAMES = [
     if len(source) > 1 or not form.startswith("{}")
 ]
 SPAN_NAMES = (("from", "to"), ("start", "end"))  # which are as often the two ends of a period
-SEARCHED_COLUMNS = 12
+SEARCHED_COLUMNS = 12  # each two of them are compared
 
 
 def read_pair_table(

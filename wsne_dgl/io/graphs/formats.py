@@ -62,6 +62,7 @@ def from_matrix(matrix: Any, options: ReadOptions, first_id: int = 0) -> Graph:
 
 
 def undirected(graph: Graph) -> Graph:
+    """The graph with each edge both ways, at the heavier of its two weights."""
     if not graph.directed:
         return graph
     both = Graph.from_adjacency(graph.adjacency(), graph.ids)

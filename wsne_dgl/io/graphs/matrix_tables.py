@@ -56,6 +56,7 @@ def looks_like_matrix(table: Table) -> bool:
 
 
 def matrix_graph(table: Table, options: ReadOptions) -> Graph:
+    """The graph with an edge for each cell above 0. Its nodes are the rows, and then any other columns."""
     labels = _label_place(table)
     places = [place for place in range(table.width) if place != labels]
     if not places:

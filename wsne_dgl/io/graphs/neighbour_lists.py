@@ -26,6 +26,7 @@ NO_NEIGHBOUR = ("", "NA", "NaN", "nan")  # what fills a short row when R or pand
 
 
 def read_adjacency_list(source: PathLike | pd.DataFrame, options: ReadOptions) -> Graph:
+    """Each row has a node and then any number of its neighbours."""
     file = options.file("graph")
     is_typed = isinstance(source, pd.DataFrame) or is_parquet(source)
     if is_typed or format_suffix(source) in WORKBOOK_SUFFIXES:

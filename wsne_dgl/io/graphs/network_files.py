@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.graphs.pajek import parse_pajek
 from wsne_dgl.io.options import FileOptions
 from wsne_dgl.io.tables.dialects import sample_lines, text_lines
 from wsne_dgl.utils.files import GIB, PathLike, check_size, format_suffix, open_bytes, open_text
@@ -29,6 +30,7 @@ def is_network_file(path: PathLike, options: FileOptions) -> bool:
 
 
 def read_network(path: PathLike, options: FileOptions) -> Any:
+    """A NetworkX graph, from a file that `is_network_file`."""
     import networkx as nx
 
     check_size(path, MAX_NETWORK_BYTES, "export it as edge and node tables")
@@ -40,7 +42,7 @@ def read_network(path: PathLike, options: FileOptions) -> Any:
         text = file.read()
     if suffix in JSON_SUFFIXES:
         return _parse_json(json.loads(text))
-    return _parse_pajek(text) if suffix in PAJEK_SUFFIXES else _parse_gml(text)
+    return parse_pajek(text) if suffix in PAJEK_SUFFIXES else _parse_gml(text)
 
 
 def read_networkx_edges(path: PathLike, options: FileOptions) -> pd.DataFrame | None:
@@ -66,66 +68,6 @@ def _parse_gml(text: str) -> Any:
     network = nx.parse_gml(re.sub(r"\bgraph\s*\[", r"\g<0> multigraph 1 ", text, count=1), label=None)
     labels = nx.get_node_attributes(network, "label")
     return nx.relabel_nodes(network, labels) if len(set(labels.values())) == len(network) else network
-
-
-def _parse_pajek(text: str) -> Any:
-    """NetworkX needs a line for every vertex, and only one section of ties, so the sections are put in that form."""
-    import networkx as nx
-
-    sections: list[tuple[list[str], list[str]]] = []
-    for line in (line.strip() for line in text.splitlines()):
-        if line.startswith("*"):
-            sections.append((line.lower().split(), []))
-        elif line and not line.startswith("%"):
-            sections[-1][1].append(line)
-    vertex_sections = [section for section in sections if section[0][0] == "*vertices"]
-    if not vertex_sections or sum(title[0] == "*network" for title, _ in sections) > 1:
-        raise InputError("expected one Pajek network, which starts with *Vertices")
-    (_, count, *first_kind), lines = vertex_sections[0]
-    if int(count) > 10 * len(text) + 1_000_000:
-        raise InputError(f"it declares {int(count):,} vertices, far more than it describes")
-    described = {line.split()[0]: line for line in lines}
-    numbers = [str(number) for number in range(1, int(count) + 1)]
-    vertices = [
-        line if len((line := described.get(number, "")).split()) > 1 else f"{number} {number}" for number in numbers
-    ]
-
-    arcs = [arc for title, lines in sections for arc in _pajek_arcs(title[0], lines)]
-    is_directed = any(title[0].startswith(("*arcs", "*matrix")) and lines for title, lines in sections)
-    if is_directed:  # so an edge is an arc each way
-        edges = (
-            arc for title, lines in sections if title[0].startswith("*edges") for arc in _pajek_arcs(title[0], lines)
-        )
-        arcs += [[target, source, *rest] for source, target, *rest in edges]
-    if unknown := {end for arc in arcs for end in arc[:2]} - set(numbers):
-        raise InputError(f"a tie names vertex {min(unknown)!r}, and the vertices are 1 to {count}")
-    ties = [" ".join(arc) for arc in arcs]
-    network = nx.parse_pajek([f"*vertices {count}", *vertices, "*arcs" if is_directed else "*edges", *ties])
-    if len(network) < len(numbers):
-        raise InputError("two vertices have the same label: give each its own")
-    for place, (_, values) in enumerate(network.nodes(data=True)):
-        values.clear()  # Pajek's attributes are all for drawing
-        if first_kind:
-            values["bipartite"] = int(place >= int(first_kind[0]))
-    return network
-
-
-def _pajek_arcs(title: str, lines: list[str]) -> list[list[str]]:
-    """[source, target] or [source, target, weight] for each tie of a section."""
-    rows = [line.split() for line in lines]
-    if title in ("*arcslist", "*edgeslist"):
-        return [[cells[0], target] for cells in rows for target in cells[1:]]
-    if title == "*matrix":
-        if any(len(cells) != len(rows) for cells in rows):
-            raise InputError("expected a square *Matrix: save a two-mode network as *Edges")
-        ties = ((row, column, cell) for row, cells in enumerate(rows, 1) for column, cell in enumerate(cells, 1))
-        return [[str(row), str(column), cell] for row, column, cell in ties if float(cell)]
-    if title not in ("*arcs", "*edges"):
-        return []
-    for cells in rows:
-        if len(cells) < 2 or (len(cells) > 2 and not cells[2].isalpha() and not re.fullmatch(r"[-+\d.eE]+", cells[2])):
-            raise InputError(f"expected two vertices and a weight, found {' '.join(cells)[:60]!r}")
-    return [cells[:3] for cells in rows]
 
 
 def _parse_json(data: Any) -> Any:

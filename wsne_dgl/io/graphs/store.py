@@ -38,6 +38,7 @@ def check_destination(path: PathLike) -> None:
 
 
 def write_store(graph: Graph, path: PathLike) -> None:
+    """Write the graph to a folder, which changes whole or not at all."""
     check_destination(path)
     arrays = {"indptr": graph.indptr, "indices": graph.indices, "weights": graph.weights}
     if isinstance(graph.features, np.ndarray):

@@ -33,6 +33,7 @@ def only_graph(data_set: Any) -> Any:
 
 
 def from_dgl(graph: Any, options: ReadOptions, *, with_features: bool) -> Graph:
+    """From a DGLGraph, with its features in `ndata["feat"]`."""
     if not graph.is_homogeneous:
         raise InputError("the DGLGraph has several node or edge types: convert it with dgl.to_homogeneous")
     features = graph.ndata.get("feat") if with_features else None
@@ -40,6 +41,7 @@ def from_dgl(graph: Any, options: ReadOptions, *, with_features: bool) -> Graph:
 
 
 def from_pyg(data: Any, options: ReadOptions, *, with_features: bool) -> Graph:
+    """From a Data, or a HeteroData with one type of node and of edge."""
     if hasattr(data, "node_types"):
         if len(data.node_types) != 1 or len(data.edge_types) != 1:
             raise InputError("the HeteroData has several node or edge types: convert it with its to_homogeneous()")

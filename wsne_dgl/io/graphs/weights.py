@@ -18,11 +18,12 @@ TIE_WORDS = {"true": "1", "yes": "1", "y": "1", "x": "1", "+": "1", "positive": 
 TIE_WORDS |= {"false": "0", "no": "0", "n": "0", "negative": "-1", "neg": "-1"}
 MAX_RATING = 100  # signs, correlations and ratings are small, unlike offsets in time or space
 MIN_COMPLETE_NODES = 5  # fewer are all tied by chance
-COMPLETE_SHARE = 0.95
+COMPLETE_SHARE = 0.95  # a survey of all pairs misses a few
 SAMPLE_ROWS = 10_000
 
 
 def weight_place(table: Table, options: ReadOptions) -> int | None:
+    """The column that the user chose, or else one with a usual name, or None."""
     if options.weight_column is None:
         return table.named(WEIGHT_NAMES)
     return None if options.ignores_weights else table.select(options.weight_column)

@@ -44,6 +44,7 @@ def as_weights(table: Table, place: int, *, default: float = np.nan) -> np.ndarr
 
 
 def check_weights(table: Table, place: int, weights: np.ndarray, *, zero_allowed: bool, advice: str = "") -> None:
+    """Refuse the first weight that is missing, negative or outside float32."""
     limits = np.finfo(np.float32)
     valid = (weights >= limits.tiny) & (weights <= limits.max)
     if zero_allowed:

@@ -7,8 +7,8 @@ from wsne_dgl.io.tables.table import name_words
 CODE_WORDS = {"id", "code", "key", "zip", "zipcode", "postcode", "postalcode", "phone", "telephone", "tel", "fax"}
 CODE_WORDS |= {"phonenumber", "dept", "department", "category", "type", "region", "district", "isbn", "sku", "ssn"}
 MAX_LEVELS = 30  # more distinct values than this, lying close together, are taken for a quantity such as age
-MIN_ROWS_PER_LEVEL = 5
-MIN_REPEATED_SHARE = 0.1
+MIN_ROWS_PER_LEVEL = 5  # or else any short table would have levels
+MIN_REPEATED_SHARE = 0.1  # of the rows, that repeat an earlier one
 
 
 def has_code_name(name: str) -> bool:

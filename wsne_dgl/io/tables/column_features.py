@@ -64,6 +64,7 @@ def feature_blocks(frame: pd.DataFrame, recipe: dict[str, Any], counted: dict[st
 
 
 def scale_block(block: Any, scaling: dict[str, Any]) -> Any:
+    """A block times its factor, after TF-IDF if it is a bag of words."""
     if "idf" in scaling:
         block = block @ sp.diags_array(scaling["idf"])
         lengths = np.sqrt((block * block).sum(axis=1))

@@ -60,6 +60,7 @@ class TextFile:
 
 
 def read_delimited(path: PathLike, options: FileOptions) -> Grid:
+    """The cells of a text file. A row of another width than the rest is an error."""
     file = TextFile(path, options.encoding, find_dialect(path, options))
     above: list[int] = []
     first_line, _ = next(_rows(file, above, []), (0, []))

@@ -49,6 +49,7 @@ class Dialect:
 
 
 def text_lines(path: PathLike, encoding: str) -> Iterator[str]:
+    """Each line with its ending. One that is overlong, or a first one that is not text, is an error."""
     with open_text(path, encoding) as file:
         for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), ""), 1):
             if len(line) == MAX_LINE_BYTES:

@@ -56,6 +56,7 @@ def is_parquet(path: PathLike) -> bool:
 
 
 def read_parquet(path: PathLike) -> Table:
+    """A file or a folder of parts, with the index and the categories that it was written with."""
     import pyarrow.parquet as pq
 
     if Path(path).is_dir():

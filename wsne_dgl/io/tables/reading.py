@@ -13,7 +13,7 @@ from wsne_dgl.errors import InputError
 from wsne_dgl.io.options import FileOptions
 from wsne_dgl.io.tables.delimited import HEADER_SEARCH_ROWS, Grid, read_delimited
 from wsne_dgl.io.tables.frames import from_frame, is_parquet, read_parquet
-from wsne_dgl.io.tables.table import MISSING, Table, list_names  # noqa: F401
+from wsne_dgl.io.tables.table import MISSING, Table
 from wsne_dgl.io.tables.workbooks import WORKBOOK_SUFFIXES, read_workbook
 from wsne_dgl.utils.files import PathLike, format_suffix, reading
 
@@ -63,6 +63,7 @@ def read_user_table(
 
 
 def is_text_table(path: PathLike) -> bool:
+    """Whether `read_user_table` would parse the file as delimited text."""
     suffix = format_suffix(path)
     is_refused = any(suffix in suffixes for suffixes in UNREAD_FORMATS)
     return not (is_refused or is_parquet(path) or suffix in WORKBOOK_SUFFIXES)

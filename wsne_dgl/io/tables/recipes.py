@@ -15,6 +15,7 @@ import pandas as pd
 import scipy.sparse as sp
 
 from wsne_dgl.data.extremes import column_fences, fences, find_placeholders
+from wsne_dgl.data.feature_map import inverse_frequency
 from wsne_dgl.io.tables.cells import FEW_VALUES
 from wsne_dgl.io.tables.codes import are_whole, has_code_name, levels_of, look_like_codes
 from wsne_dgl.io.tables.column_features import BAGS, as_floats, category_names, feature_blocks, scale_block
@@ -24,7 +25,7 @@ from wsne_dgl.io.tables.vectors import is_vector_column, vector_matrix
 from wsne_dgl.io.tables.words import WordCounts
 
 MIN_COUNT_COLUMNS = 16  # fewer columns that are mostly 0 are measurements, not a bag of words
-MAX_CATEGORIES = 10_000
+MAX_CATEGORIES = 10_000  # rarer ones join few nodes, and each takes a column
 MAX_WORDS = 50_000  # for all text columns together, since reducing the features takes memory for each word
 MOSTLY_DISTINCT = 0.9  # the share of distinct values from which a column of names or ids is only that
 
@@ -156,7 +157,7 @@ def _fit_scaling(kind: str, block: Any) -> dict[str, Any]:
     n_nodes = block.shape[0]
     if kind in BAGS:
         nodes_with_word = np.bincount(block.indices, minlength=block.shape[1])
-        scaling["idf"] = (1 + np.log((1 + n_nodes) / (1 + nodes_with_word))).tolist()
+        scaling["idf"] = inverse_frequency(nodes_with_word, n_nodes).tolist()
         block = scale_block(block, scaling)
     mean_square = (block * block).sum(dtype=np.float64) / n_nodes
     variance = float(mean_square - np.square(block.mean(axis=0, dtype=np.float64)).sum())

@@ -38,6 +38,7 @@ class Table:
 
     @cached_property
     def keys(self) -> list[str]:
+        """Each name in the form of `name_key`."""
         return [name_key(name) for name in self.names]
 
     @cached_property
@@ -73,6 +74,7 @@ class Table:
         raise InputError(f"{self.source}: it has no column {choice!r}; its columns are {list_names(self.names)}")
 
     def node_ids(self, place: int) -> Column:
+        """A column as ids. An empty cell is an error."""
         column = as_column(self.columns[place])
         empty = column.is_null() if pa.types.is_integer(column.type) else pc.equal(column, "").fill_null(True)
         if pc.any(empty).as_py():
@@ -80,6 +82,7 @@ class Table:
         return column
 
     def text(self, place: int) -> Column:
+        """A column as tidy text, with "" for an empty cell."""
         return tidy(as_text(self.columns[place]).fill_null(""))
 
     def take(self, rows: np.ndarray) -> Self:
@@ -109,6 +112,7 @@ def name_words(name: str) -> list[str]:
 
 
 def list_names(names: list[str], most: int = 8) -> str:
+    """Names for a message: at most `most`, each on one line and cut short."""
     shown = [" ".join(name.split())[:40] for name in names]
     return ", ".join(shown if len(shown) <= most else [*shown[: most - 2], "...", shown[-1]])
 

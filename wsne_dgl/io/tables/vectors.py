@@ -14,7 +14,7 @@ from wsne_dgl.io.tables.table import Table, is_missing
 BRACKETED = r"[\[({]\s*((np\.\w+\()?([-+]?\.?\d[\d.]*([eE][-+]?\d+)?|(?i:nan)|\.\.\.)\)?[,;\s]*)+[\])}]"
 # One number in brackets is a year or an area code.
 MIN_PRINTED_WIDTH = 2
-SAMPLE_CELLS = 100
+SAMPLE_CELLS = 100  # decide the kind; every cell is checked afterwards
 
 
 def vector_cells(values: pd.Series) -> Column | None:
