@@ -5,7 +5,7 @@ from wsne_dgl import WSNE, Interview
 from wsne_dgl.evaluation.people import people_table
 from wsne_dgl.evaluation.scores import cluster_scores
 from wsne_dgl.interview import entities
-from wsne_dgl.interview.entity_questions import _joining_strengths, _sides
+from wsne_dgl.interview.entity_questions import _sides
 
 
 @pytest.fixture(scope="module")
@@ -57,9 +57,7 @@ def test_an_answer_that_the_records_belie_is_asked_once_more(people):
     assert not interview.is_repeat_
 
 
-def test_the_sides_and_strengths_of_a_small_tree():
-    merges, strengths = np.array([[0, 1], [2, 3], [1, 2]], np.int32), np.array([0.9, 0.7, 0.2])
+def test_the_sides_of_a_small_tree():
+    merges = np.array([[0, 1], [2, 3], [1, 2]], np.int32)
     sizes, records = _sides(merges, np.ones(5, np.int64), np.arange(5), np.array([5.0, 1, 2, 3, 0]))
     assert sizes.tolist() == [[1, 1], [1, 1], [2, 2]] and records[2].tolist() == [0, 3]
-    pairs = np.array([[1, 0], [2, 3], [0, 3], [0, 4]])
-    assert _joining_strengths(merges, strengths, 5, pairs).tolist() == [0.9, 0.7, 0.2, 0]

@@ -10,17 +10,17 @@ from scipy.special import expit
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.entities.calibration import calibrated
 from wsne_dgl.entities.candidates import Candidates
+from wsne_dgl.entities.influence import WEAKEST_MERGE, fitted_cut, with_surroundings
 from wsne_dgl.entities.linkage import Dendrogram
 from wsne_dgl.entities.model import Entities
 from wsne_dgl.entities.pair_model import learn
-from wsne_dgl.entities.resolution import CUT, Resolution, soft_entities, with_copies
+from wsne_dgl.entities.resolution import Resolution, soft_entities, with_copies
 from wsne_dgl.interview.answers import DOUBT, Evidence, Question
-from wsne_dgl.interview.entity_questions import WEAKEST_MERGE, chance_wrong_of_latest, fitted_cut, merges_and_splits
-from wsne_dgl.interview.influence import with_surroundings
+from wsne_dgl.interview.entity_questions import chance_wrong_of_latest, merges_and_splits
 from wsne_dgl.pairs.suspicion import suspicion
 from wsne_dgl.runs.run import Run
 
-CUTS = {"coarser": CUT / 3, "fitted": CUT, "finer": 0.5}
+CUT_FACTORS = {"coarser": 1 / 3, "fitted": 1.0, "finer": 2.0}  # times the strength down to which clusters merge
 # The pair model is refitted after this many answers, and then each time they grow by a half. More often, it jitters.
 FIRST_LESSON, LESSON_GROWTH = 5, 1.5
 # With more candidates than this, a round takes too long. The interview then keeps the pair model, and works on the
@@ -60,14 +60,18 @@ class EntityGuide:
         self.fitted, self.watched = Evidence.of(run), np.arange(len(run.ids))
         self._is_live = len(entities.candidates.pairs) <= LIVE_PAIRS
         self._focus = np.ones(run.labels.max() + 1, bool) if self._is_live else _doubtful_clusters(run)
-        self._first = self._about(self._focus, CUT)
+        self._first = self._about(self._focus, entities.pair_model.cut)
 
         tree = self._first.tree(self.fitted.judgements)[1]
         n_fitted, n_in_focus = len(np.unique(run.labels)), len(np.unique(run.labels[self._first.records]))
         unmerged = n_fitted - n_in_focus + int(tree.groups.max()) + 1
-        self.grains = {name: unmerged - int((tree.strengths > cut).sum()) for name, cut in CUTS.items()}
+        cut, has_count = self._first.cut, run.summary.get("parameters", {}).get("n_clusters") is not None
+        self._keeps_cut = has_count or not self.is_fitted  # the user has said how many clusters to have
+        if has_count:
+            cut = float(np.r_[tree.strengths, WEAKEST_MERGE].take(unmerged - n_fitted, mode="clip"))
+        self.grains = {name: unmerged - int((tree.strengths > cut * by).sum()) for name, by in CUT_FACTORS.items()}
         self.grains["fitted"] = n_fitted
-        self._first = replace(self._first, cut=CUTS[grain])
+        self._first = replace(self._first, cut=min(cut * CUT_FACTORS[grain], 0.99))
         self._latest = b"", self._first
 
     def view(self, evidence: Evidence) -> "EntityView":
@@ -103,8 +107,8 @@ class EntityGuide:
         candidates = self.entities.candidates
         learnt = learn(candidates, judgements, noisy=False)
         cut = self._first.cut
-        if self.is_fitted:
-            cut = fitted_cut(candidates, expit(learnt.log_odds), judgements, usual=cut)
+        if not self._keeps_cut:
+            cut = fitted_cut(candidates, expit(learnt.log_odds), judgements, usual=learnt.model.cut)
         return Lesson(self.watched, candidates, learnt.log_odds, cut)
 
 

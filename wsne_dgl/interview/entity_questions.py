@@ -1,4 +1,4 @@
-"""Which merge or split of entities is most worth asking about, and where the answers say to stop merging."""
+"""Which merge or split of entities is most worth asking about."""
 
 from collections.abc import Iterator
 
@@ -13,9 +13,6 @@ from wsne_dgl.utils.jit import kernel
 # Both were chosen on interviews about image vectors and author names.
 SLOPE = 1.3  # from a merge's distance to the cut, in log odds, to the chance that it is right
 TRIED = 0.7  # each must-link inside a cluster makes a further split of it worth this much
-WEAKEST_MERGE = 0.002  # weaker ones are never worth a question
-CUT_GRID = np.linspace(-6, 2, 81)  # log odds
-CUT_TOLERANCE = 1.0  # in log odds: following a smaller drift only undoes what the answers have settled
 
 
 def merges_and_splits(
@@ -41,18 +38,6 @@ def merges_and_splits(
         yield records[row, np.argsort(sizes[row], kind="stable")]
 
 
-def fitted_cut(candidates: Candidates, chances: np.ndarray, judged: Constraints, usual: float) -> float:
-    """The strength down to which clusters should merge, from that at which each judged pair would come together."""
-    unsettled = np.zeros(candidates.n_records, bool)
-    tree = Dendrogram.grow(candidates.pairs, chances, judged[:0], unsettled, floor=WEAKEST_MERGE)
-    strengths = _joining_strengths(tree.merges, tree.strengths, candidates.n_records, judged.pairs.astype(np.int64))
-    margins = logit(strengths.clip(WEAKEST_MERGE / 2, 0.999)) - CUT_GRID[:, None]
-    misfit = np.logaddexp(0, np.where(judged.must, -margins, margins)).sum(axis=1)
-    drift = CUT_GRID - logit(usual)
-    best = np.argmin(misfit + drift**2 / 2)
-    return usual if abs(drift[best]) < CUT_TOLERANCE else float(expit(CUT_GRID[best]))
-
-
 def chance_wrong_of_latest(candidates: Candidates, log_odds: np.ndarray, judged: Constraints, error: float) -> float:
     """By the pair model, if a share `error` of answers are wrong. It has no opinion of a pair that is no candidate."""
     row = candidates.find(judged.pairs[-1:])[0]
@@ -60,32 +45,6 @@ def chance_wrong_of_latest(candidates: Candidates, log_odds: np.ndarray, judged:
         return error
     against = -log_odds[row] if judged.must[-1] else log_odds[row]
     return float(expit(against + logit(error)))
-
-
-@kernel()
-def _joining_strengths(merges: np.ndarray, strengths: np.ndarray, n_records: int, pairs: np.ndarray) -> np.ndarray:
-    """The strength of the merge that first puts each pair in one cluster, or 0 if none does."""
-    parents, sizes, left_at = np.arange(n_records), np.ones(n_records), np.zeros(n_records)
-    for step in range(len(merges)):
-        small, large = np.int64(merges[step, 0]), np.int64(merges[step, 1])
-        while parents[small] != small:
-            small = parents[small]
-        while parents[large] != large:
-            large = parents[large]
-        if sizes[small] > sizes[large]:
-            small, large = large, small
-        parents[small], left_at[small] = large, strengths[step]
-        sizes[large] += sizes[small]
-
-    found = np.ones(len(pairs))
-    for row in range(len(pairs)):
-        first, second = pairs[row, 0], pairs[row, 1]
-        # Climb from whichever was merged earlier, until the two meet or both are roots.
-        while first != second and found[row] > 0:
-            if left_at[first] < left_at[second]:
-                first, second = second, first
-            found[row], first = left_at[first], parents[first]
-    return found
 
 
 @kernel()
