@@ -7,7 +7,7 @@ from cases import accuracy, ragged_graph
 from sklearn import cluster, datasets
 from sklearn.base import clone
 
-from wsne_dgl import InputError, SpectralClustering, SpectralEmbedding
+from wsne_dgl import VGAE, DeepWalk, InputError, SpectralClustering, SpectralEmbedding
 from wsne_dgl.evaluation.synthetic import planted_graph
 
 
@@ -58,3 +58,16 @@ def test_constraints_are_kept():
 def test_bad_parameters_are_refused(model, message):
     with pytest.raises(InputError, match=message):
         model.fit(nx.karate_club_graph())
+
+
+@pytest.mark.parametrize(
+    "model",
+    [SpectralClustering(4), VGAE(n_clusters=4, steps=60), DeepWalk(dim=16, walk_length=20, n_clusters=4)],
+    ids=lambda model: type(model).__name__,
+)
+def test_one_huge_weight_does_not_decide_the_clusters(model):
+    graph, classes = planted_graph(400, n_classes=4, homophily=0.85, degree=14)
+    adjacency = graph.adjacency().tolil()
+    adjacency[0, 1] = adjacency[1, 0] = 1e6
+    labels = model.set_params(random_state=0).fit_predict(adjacency.tocsr(), features=graph.features)
+    assert accuracy(classes, labels) > 0.9

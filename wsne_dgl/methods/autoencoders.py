@@ -6,6 +6,7 @@ import numpy as np
 
 from wsne_dgl.config import PRESETS
 from wsne_dgl.constraints.closure import Closure
+from wsne_dgl.data.extremes import with_scaled_weights
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.io.constraints import as_constraints
 from wsne_dgl.methods.base import GraphEmbedder
@@ -95,7 +96,7 @@ class VGAE(GraphEmbedder):
         settings = PRESETS["paper"].updated(given | WITHOUT_CONSTRAINTS | self.variant)
         device = resolve_device(self.device)
         closure = Closure.of(as_constraints(graph.ids))  # of no judgements
-        embedder = Embedder(graph, settings, device, join_ranks(device))
+        embedder = Embedder(with_scaled_weights(graph), settings, device, join_ranks(device))
         problem = embedder.problem(embedder.fit_columns(settings, False, seed), settings, closure)
         encoder, self.loss_curves_ = embedder.train(problem, closure, settings, seed)
         z = embedder.embed(problem, encoder)

@@ -7,6 +7,7 @@ import pandas as pd
 from sklearn.base import ClusterMixin
 
 from wsne_dgl.clustering.nearest import nearest_neighbors
+from wsne_dgl.data.extremes import with_scaled_weights
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.arrays import as_features
@@ -149,7 +150,8 @@ def _eigenvectors(graph: Graph, count: int, regularization: float, seed: int) ->
     check_number("regularization", regularization, at_least=0)
     if count >= graph.n_nodes:
         raise InputError(f"{count:,} eigenvectors need more than {count:,} nodes, and the graph has {graph.n_nodes:,}")
-    return leading_eigenvectors(graph.adjacency(), count, regularization=regularization, seed=seed)
+    adjacency = with_scaled_weights(graph).adjacency()  # one huge weight would take an eigenvector for itself
+    return leading_eigenvectors(adjacency, count, regularization=regularization, seed=seed)
 
 
 def _unit_embedding(vectors: np.ndarray) -> np.ndarray:
