@@ -32,7 +32,7 @@ def compare_speed(path: Path, labels: np.ndarray, folder: Path) -> None:
 
     draw_judgements(labels, JUDGEMENTS).to_csv(folder / "judgements.csv", index=False)
     options = ("--constraints", folder / "judgements.csv", "--clusters", labels.max() + 1)
-    for sampler in ("dgl", "torch"):
+    for sampler in ("auto", "dgl", "torch"):
         paper = ("--preset", "paper", "--steps", TIMED_STEPS, "--set", f"sampler={sampler}")
         stages = measure_fit(path, folder / "run", *options, *paper)["stages"]
         speed = TIMED_STEPS * BATCH_EDGES / stages["training"]
