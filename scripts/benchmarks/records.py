@@ -2,8 +2,10 @@
 
     python scripts/benchmarks/records.py accuracy FOLDER [--dedupe PYTHON] [--tables childcare] [--seeds 0 1 2]
     python scripts/benchmarks/records.py scale [--sizes 100000 1000000]
+    python scripts/benchmarks/records.py text PAPERS [--model NAME_OR_FOLDER]
 
 FOLDER holds NAME.csv.gz or NAME.parquet, with an `id`, the fields and the true `entity`, and perhaps NAME.edges.csv.gz.
+PAPERS holds nodes.csv.gz, with `id`, `abstract` and `topic`, and edges.csv.gz.
 PYTHON is the interpreter of an environment of its own, made with `pip install dedupe==3.0.3 BTrees==6.1`.
 """
 
@@ -11,6 +13,7 @@ import argparse
 import json
 import resource
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,10 +23,16 @@ from measuring import WSNE, measure, report
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import NearestNeighbors
 
+import wsne_dgl
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.evaluation.people import judge_lookalikes, people_table
 from wsne_dgl.evaluation.scores import cluster_scores
+from wsne_dgl.evaluation.synthetic import draw_judgements
+from wsne_dgl.io.graphs.convert import as_graph
+from wsne_dgl.io.text_model import with_text_vectors
+from wsne_dgl.utils.progress import Progress
 
-PAIRS = 150  # of each kind
+PAIRS, TOPIC_PAIRS = 150, 200  # of each kind
 NEAREST, QUERIES = 20, 5000  # judged pairs come from the nearest others of this many records
 DEDUPE_SECONDS = 1800
 
@@ -93,20 +102,42 @@ def scale(sizes: list[int], work: Path) -> None:
         report(records=size, **result, stages=json.loads((run / "summary.json").read_text())["seconds"])
 
 
+def text(folder: Path, model: str, seeds: list[int]) -> None:
+    """The accuracy of topics from the words of abstracts and from a text model, with the citations and without."""
+    table = pd.read_csv(folder / "nodes.csv.gz")
+    topics = table.pop("topic").set_axis(table["id"])
+    words = as_graph(folder / "edges.csv.gz", table)
+    labels, progress = topics[words.ids].to_numpy(), Progress()
+    for features, graph in {"words": words, model: with_text_vectors(words, model, progress=progress)}.items():
+        bare = Graph.without_edges(graph.ids)
+        for variant in (graph, replace(graph, indptr=bare.indptr, indices=bare.indices, weights=None)):
+            scores = []
+            for seed in seeds:
+                judged = draw_judgements(labels, each=TOPIC_PAIRS, seed=seed)
+                judged = judged.assign(source=graph.ids[judged["source"]], target=graph.ids[judged["target"]])
+                fitted = wsne_dgl.WSNE(int(labels.max()) + 1, random_state=seed).fit(variant, constraints=judged)
+                scores.append(cluster_scores(labels, fitted.labels_)["accuracy"])
+            report(features=features, edges=variant.n_edges, accuracy=round(float(np.mean(scores)), 3))
+    report(embedding_seconds=progress.seconds["text model"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("benchmark", choices=["accuracy", "scale"])
+    parser.add_argument("benchmark", choices=["accuracy", "scale", "text"])
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--tables", nargs="+")
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--dedupe", metavar="PYTHON")
     parser.add_argument("--sizes", type=int, nargs="+", default=[100_000, 1_000_000])
+    parser.add_argument("--model", default="sentence-transformers/all-MiniLM-L6-v2")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
         if args.benchmark == "scale":
             scale(args.sizes, Path(work))
         elif args.folder is None:
-            parser.error("accuracy needs the FOLDER of tables")
+            parser.error(f"{args.benchmark} needs a folder")
+        elif args.benchmark == "text":
+            text(args.folder, args.model, args.seeds)
         else:
             accuracy(args.folder, args.tables, args.seeds, args.dedupe, Path(work))
 

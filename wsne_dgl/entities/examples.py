@@ -15,6 +15,8 @@ from wsne_dgl.entities.candidates import Candidates
 
 # Where a kind of judgement has fewer lookalike pairs than this, guesses from the starting odds make up the rest.
 ENOUGH_OF_A_KIND = 8
+LEAST_NEAR_SHARE = 0.3  # of the cannot-links, if people picked them
+COUNTERWEIGHT = 0.4  # more guesses for each judgement of the other kind, while there are none of this one
 GUESSES = 200  # of each kind, which share the weight that is lacking
 POPULATION = 10_000  # lookalikes that stand for all: enough to measure a share of 1%
 # A fair sample's easiest quarter spans a third as many candidates as its easiest three quarters. Borderline pairs
@@ -45,9 +47,12 @@ class Examples:
         start, is_near = candidates.start[population].astype(np.float64), candidates.lookalike[rows]
         start_share = float(np.clip(expit(start).mean(), 1e-4, 0.99))
 
-        parts = [(rows, judged.must, judged.weights, is_near)]
+        # Cannot-links drawn at random are so far apart that they would teach only that anything nearer is a match.
+        are_random = np.count_nonzero(is_near & ~judged.must) < LEAST_NEAR_SHARE * np.count_nonzero(~judged.must)
+        parts = [(rows, judged.must, judged.weights * (is_near | (not are_random)), is_near)]
         for must in (True, False):
-            lacking = ENOUGH_OF_A_KIND - np.count_nonzero(is_near & (judged.must == must))
+            own, other = (np.count_nonzero(is_near & (judged.must == kind)) for kind in (must, not must))
+            lacking = ENOUGH_OF_A_KIND + COUNTERWEIGHT * other / (1 + own) - own
             if lacking > 0:
                 chances = expit(start if must else -start)
                 drawn = rng.choice(population, GUESSES, p=chances / chances.sum())
