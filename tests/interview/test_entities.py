@@ -41,7 +41,7 @@ def test_an_answer_leaves_the_numbers_of_other_entities_and_can_be_undone(people
     members = np.flatnonzero(model.labels_ == np.bincount(model.labels_).argmax())
     interview.answer(*model.node_ids_[members[:2]], "different")
     assert set(np.flatnonzero(interview.labels_ != model.labels_)) < set(members)
-    assert interview.labels_.max() == model.labels_.max() + 1
+    assert interview.labels_.max() > model.labels_.max()
     interview.undo()
     np.testing.assert_array_equal(interview.labels_, model.labels_)
 

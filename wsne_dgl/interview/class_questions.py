@@ -17,9 +17,11 @@ HEAD_START = 10
 SMALLEST_STAKE = 0.02  # a class this small is still worth placing, since it shows as a cluster of its own
 # The odds that two of k starting clusters are one class are SAME_ODDS · overlap^OVERLAP_POWER / k²: a logistic
 # regression on 900 pairs of clusters from fourteen labelled graphs.
-SAME_ODDS = 80.0
+SAME_ODDS = 160.0  # twice the fitted figure, since the first partings soon halve it
 OVERLAP_POWER = 0.8
 MERGE_HINT = 1.0  # each merge so far adds this share to the odds, as a sign that the start was too fine
+PARTING_HINT = 0.15  # and each pair of seeds that was parted takes from them
+MOST_COMPARED = 10  # the largest k in that regression: a start with more is likelier too fine than right
 FOUNDED_ODDS = 10.0  # times the overlap, for a class that an answer founded: truly new classes are rare
 
 
@@ -81,7 +83,7 @@ class ClassQuestions:
         overlap = sharp.T @ sharp
         overlap /= overlap.sum(axis=1, keepdims=True) + 1e-12
         merged = len(self.placement.class_of_cluster) - n_seeded
-        odds = SAME_ODDS * (1 + MERGE_HINT * merged) * overlap**OVERLAP_POWER / (n_classes + merged) ** 2
+        odds = SAME_ODDS * overlap**OVERLAP_POWER / min(n_classes + merged, MOST_COMPARED) ** 2
         np.fill_diagonal(overlap, 0)
         odds[n_seeded:] = (FOUNDED_ODDS * overlap)[n_seeded:]
 
@@ -89,6 +91,8 @@ class ClassQuestions:
         apart = np.flatnonzero(~judgements.must)
         np.add.at(refusals, tuple(self.judged_classes[apart].T), 1)
         refusals += refusals.T
+        parted = np.count_nonzero(np.isin(judgements.pairs[apart], self.placement.seeds).all(axis=1))
+        odds[:n_seeded] *= (1 + MERGE_HINT * merged) / (1 + PARTING_HINT * parted)
         odds *= error**refusals
         worth = odds / (1 + odds) * np.maximum(sizes, SMALLEST_STAKE)[:, None]
         rank = np.argsort(np.argsort(sizes, kind="stable"))

@@ -29,7 +29,7 @@ CONFIDENCE_SHARPNESS = 8.0
 # Votes spread along the edges, as in personalised PageRank, where the edges mostly stay within the clusters.
 SPREAD_STEPS = 6
 SPREAD_REACH = 0.85
-SPREAD_SHARE = 0.5
+SPREAD_SHARE = 0.35
 EDGE_AGREEMENT = (0.45, 0.7)  # the shares of edges within clusters at which votes start to spread, and spread fully
 SPREAD_WORK = 1e8  # entries times clusters: past this, a step takes too long for an interview
 HEAD_NODES = 10_000

@@ -63,7 +63,12 @@ class Start:
             labels, confidence, soft = _recut(z, judgements, n_clusters)
         sizes = np.bincount(labels, minlength=soft.clusters.max() + 1)
         cluster_of_number = np.where(sizes > 0, np.cumsum(sizes > 0) - 1, -1)
-        sample = np.random.default_rng(0).choice(len(z), min(len(z), SAMPLE_NODES), replace=False)
+        rng = np.random.default_rng(0)
+        sample = rng.choice(len(z), min(len(z), SAMPLE_NODES), replace=False)
+        if run.context is not None:
+            # Questions are about the first of the sample. Well-linked nodes are more typical, and easier to judge.
+            degrees = np.diff(run.context.adjacency.indptr)[sample]
+            sample = sample[np.argsort(rng.exponential(size=len(sample)) / (1 + degrees))]
         view = emphasised_view(z[sample], DIRECTIONS)
         return cls(z, view, cluster_of_number[labels], confidence, soft, cluster_of_number, sample)
 
