@@ -78,6 +78,17 @@ def test_a_matrix_follows_the_ids_not_the_order_of_insertion(order, first, conta
     assert_own_numbers(as_graph(nx.path_graph([node + first for node in order]), matrix))
 
 
+def test_rows_that_no_edge_mentions_are_isolated_nodes():
+    for graph in (nx.Graph([(5, 0), (0, 3)]), [(5, 0), (0, 3)]):
+        assert_own_numbers(as_graph(graph, np.arange(N) + 0.5))
+        assert_own_numbers(as_graph(graph, TABLE.sort_values("id")[["x"]].reset_index(drop=True)))
+
+
+def test_a_multi_index_names_nodes_that_are_tuples():
+    frame = pd.DataFrame({"x": [3.0, 1.0]}, index=pd.MultiIndex.from_tuples([(0, 1), (0, 0)]))
+    assert as_graph(nx.grid_2d_graph(1, 2), frame).node_table.to_dict("list") == {"x": [1, 3]}
+
+
 def test_graphml_with_npy_features_and_labels(tmp_path):
     nx.write_graphml(nx.path_graph(SHUFFLED.tolist()), tmp_path / "graph.graphml")
     np.save(tmp_path / "x.npy", np.arange(N) + 0.5)

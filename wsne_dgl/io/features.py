@@ -29,8 +29,7 @@ def attach_features(graph: Graph | None, features: Any, options: ReadOptions) ->
 
 def join_features(graph: Graph | None, features: Any, options: ReadOptions) -> tuple[Graph, NodeRows | None]:
     """The graph with every node that `features` adds. A matrix is attached; a table is returned, to be encoded."""
-    features = features if isinstance(features, pd.Series) and features.name is None else as_frame(features)
-    features = features.to_frame("value") if isinstance(features, pd.Series) else features
+    features = as_frame(features)
     if options.feature_ids is not None and (features is None or _is_table(features)):
         raise InputError("--feature-ids names the rows of a feature matrix: for a node table, use --id-column")
     if features is None:
@@ -60,11 +59,8 @@ def finish_graph(
     if rows is None and chosen:
         raise InputError(f"there is no node table with a column {chosen[0]!r}")
     is_encoded = graph.recipe is not None and options.recipe in (None, graph.recipe) and not (chosen or label_columns)
-    if is_two_mode(graph):
-        if not is_encoded:
-            graph = _encode_two_mode(graph, rows, options, label_columns or {})
-    elif rows is not None and not is_encoded:
-        graph = attach_table(graph, rows, options, label_columns or {})
+    if not is_encoded:
+        graph = _encode(graph, rows, options, label_columns or {})
     if graph.features is not None and graph.features.shape[0] != graph.n_nodes:
         raise InputError(f"the features have {graph.features.shape[0]:,} rows for {graph.n_nodes:,} nodes")
     notes: dict[str, Any] = {"directed": graph.directed}
@@ -74,11 +70,13 @@ def finish_graph(
     return replace(graph, notes=graph.notes | notes)
 
 
-def _encode_two_mode(graph: Graph, rows: NodeRows | None, options: ReadOptions, labels: Mapping[int, str]) -> Graph:
-    table_part = None
-    if rows is not None:
-        table_part = attach_table(graph, rows, options, labels)
-    return with_partners(graph, table_part, options.recipe)
+def _encode(graph: Graph, rows: NodeRows | None, options: ReadOptions, label_columns: Mapping[int, str]) -> Graph:
+    if graph.recipe is not None and rows is not None:  # a store is encoded again, and its words stay words
+        earlier = {column["name"]: column["kind"] for column in graph.recipe["columns"]}
+        kinds: dict[Any, str] = {name: kind for name, kind in earlier.items() if kind in ("category", "text")}
+        options = replace(options, column_kinds=kinds | dict(options.column_kinds))
+    with_table = None if rows is None else attach_table(graph, rows, options, label_columns)
+    return with_partners(graph, with_table, options.recipe) if is_two_mode(graph) else with_table or graph
 
 
 def _is_table(features: Any) -> bool:

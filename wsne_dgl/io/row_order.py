@@ -32,14 +32,14 @@ def rows_of_nodes(graph: Graph, n_rows: int, what: str, advice: str) -> np.ndarr
     if isinstance(ids, pd.RangeIndex) and ids.step == 1 and ids.start in (0, 1) and n_rows == len(ids):
         return None
     is_edge_list = "end_columns" in graph.notes or "listed_edges" in graph.notes  # which has no order of its own
-    if n_rows != len(ids) and not is_edge_list:
+    is_network = "added_in_order" in graph.notes
+    if n_rows != len(ids) and not (is_edge_list or (is_network and n_rows > len(ids))):
         raise InputError(f"{what} have {n_rows:,} rows for {len(ids):,} nodes")
     if ids.dtype.kind in "iu":
         lowest, highest = int(ids.min()), int(ids.max())
         if (lowest == 0 and highest < n_rows) or (lowest >= 1 and highest == n_rows):
             rows = ids.to_numpy().astype(np.int64) - (highest == n_rows)
             return None if n_rows == len(ids) and ids.is_monotonic_increasing else rows
-    is_network = "unused_edge_columns" in graph.notes and not is_edge_list
     was_seen = "directed" in graph.notes or not (is_edge_list or is_network)  # `finish_graph` notes the direction
     if n_rows == len(ids) and (was_seen or (is_network and _is_sorted(ids))):
         return None
@@ -55,7 +55,7 @@ def fit_to_rows(graph: Graph, n_rows: int, what: str) -> tuple[Graph, np.ndarray
     if rows is None or n_rows == graph.n_nodes:
         return graph, rows
     first = int(graph.ids[0] - rows[0])
-    if graph.features is not None:  # it is two-mode, and its features must stay with their nodes
+    if graph.features is not None or "added_in_order" in graph.notes:  # its nodes must keep their places
         spare = np.setdiff1d(np.arange(n_rows), rows)
         return add_isolated_nodes(graph, as_column(spare + first)), np.concatenate([rows, spare])
     edges = graph.adjacency().tocoo()

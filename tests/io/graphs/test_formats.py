@@ -94,7 +94,7 @@ def test_the_advice_of_a_refusal_leads_to_the_right_graph(name, n_edges, cases, 
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("names-with-spaces/edges.edg", "if names contain spaces"),
+        ("names-with-spaces/edges.edg", "names seem to contain spaces"),
         ("other-formats/net.dot", "Graphviz DOT"),
         ("other-formats/net.dl", "UCINET DL"),
     ],
@@ -186,6 +186,9 @@ MISLEADING = {
     "whole times first": lambda e: (
         numbered(e).assign(a=np.arange(19) + 100, b=np.arange(19) + 101).iloc[:, [2, 3, 0, 1]]
     ),
+    "small times first": lambda e: numbered(pd.concat([e, e.iloc[:, ::-1].set_axis(e.columns, axis=1)])).assign(
+        t=np.arange(38) // 2 + 1
+    )[["t", "source", "target"]],
     "a row id first": lambda e: numbered(e).assign(k=np.arange(19) + 1)[["k", "source", "target"]],
 }
 
@@ -196,6 +199,15 @@ def test_other_columns_never_become_nodes(extend, trees, write):
     for source in (frame, write("edges.csv", frame.to_csv(index=False))):
         with pytest.raises(InputError, match="the nodes seem to be in 'caller' and 'callee'"):
             read_graph(source, header=True)
+
+
+def test_a_column_of_ties_is_not_ignored(trees, adjacency):
+    frame = pd.concat(
+        [trees.assign(connected="yes"), pd.DataFrame([["alder", "yew", "no"]], columns=[*trees, "connected"])]
+    )
+    with pytest.raises(InputError, match="--weight-column connected"):
+        read_graph(frame)
+    assert_trees(read_graph(frame, weight_column="connected"), adjacency)
 
 
 def test_a_period_is_not_the_ends(trees, adjacency):

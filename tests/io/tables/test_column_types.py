@@ -173,6 +173,12 @@ def test_ignored_columns_can_still_be_shown(tmp_path):
     assert (graph.ignored_table.url.tolist(), graph.node_table.columns.tolist()) == (["a.org", "b.org"], ["x"])
 
 
+def test_a_store_keeps_its_declared_kinds_when_a_column_is_left_out(tmp_path):
+    frame = pd.DataFrame({"size": CLASSES * 1.5, "x": VECTORS[:, 0]})
+    write_store(read_graph(None, frame, column_kinds={"size": "category"}), tmp_path / "store")
+    assert read_graph(tmp_path / "store", ignore_columns=["x"]).notes["columns"] == {"size": "category", "x": "ignored"}
+
+
 def test_text_columns_share_one_budget_of_words(monkeypatch):
     monkeypatch.setattr(recipes, "MAX_WORDS", 50)
     words = RNG.integers(100, size=(3, N, 4))

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from wsne_dgl.data.arrow import Column, as_text, matches
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.options import WHITESPACE
 from wsne_dgl.io.tables.cells import PLAIN_NUMBER
 from wsne_dgl.io.tables.dates import DATE_LIKE
 from wsne_dgl.io.tables.table import Table, is_missing, list_names
@@ -79,6 +80,11 @@ def check_first_two(table: Table, places: list[int], *, two_kinds: bool) -> None
     overlap = first.overlap(second)
     starts_with_row_ids = table.keys[places[0]] in ("id", "key") and bool(others)
 
+    if _are_split_names(table, list(samples.values())):
+        raise InputError(
+            f"{table.source}: it has {len(places)} columns, and its names seem to contain spaces: "
+            "put a tab or a comma between the two names on each line, or quotes around them"
+        )
     if first.is_measured or second.is_measured:
         # Ids such as arXiv's look like fractions, but they recur at both ends and leave no other choice.
         is_refused = len(candidates) > 1 or not (overlap or len(table) == 1)
@@ -91,7 +97,8 @@ def check_first_two(table: Table, places: list[int], *, two_kinds: bool) -> None
             f"use --layout adjacency-list; if two columns are the ends of the edges, {ENDS_ADVICE}"
         )
     elif not overlap:  # which is right for two kinds of node, if no other column could be an end
-        has_other_names = any(not other.is_numeric for other in others) and len(table) > 2
+        fewest = min(len(first.values), len(second.values))  # a column with far fewer values is a kind of edge
+        has_other_names = len(table) > 2 and any(not c.is_numeric and 2 * len(c.values) > fewest for c in others)
         is_refused = is_rival_clear or has_other_names or starts_with_row_ids or (first.is_distinct and bool(others))
     elif _are_matrix_cells(first, second, others):
         is_refused, rival = True, None
@@ -99,6 +106,15 @@ def check_first_two(table: Table, places: list[int], *, two_kinds: bool) -> None
         is_refused = rival is not None and is_rival_clear and _is_as_likely(table, samples, rival)
     if is_refused:
         _refuse(table, rival)
+
+
+def _are_split_names(table: Table, samples: list[Sample]) -> bool:
+    """Whether the second half of a bare list's columns repeats the first, as the words of two names would."""
+    half, is_odd = divmod(len(samples), 2)
+    if table.has_header or table.delimiter != WHITESPACE or is_odd or half < 2 or samples[0].is_numeric:
+        return False
+    are_alike = all(samples[place].overlap(samples[half + place]) > CLEAR_OVERLAP for place in range(half))
+    return are_alike and samples[0].overlap(samples[1]) < CLEAR_OVERLAP
 
 
 def _lists_neighbours(first: Sample, second: Sample, third: Sample) -> bool:
@@ -114,7 +130,7 @@ def _lists_neighbours(first: Sample, second: Sample, third: Sample) -> bool:
 
 def _are_matrix_cells(first: Sample, second: Sample, others: list[Sample]) -> bool:
     """Whether the next two columns have much the same numbers as the first two."""
-    alike = [other for other in others[:2] if other.is_numeric and max(map(other.overlap, (first, second))) >= 0.5]
+    alike = [other for other in others[:2] if other.is_numeric and max(map(other.overlap, (first, second))) > 0.6]
     return len(alike) == 2 and first.rows > FEW_ROWS
 
 
@@ -122,17 +138,21 @@ def _is_as_likely(table: Table, samples: dict[int, Sample], rival: tuple[int, in
     """Whether two other columns that share their values are as likely the ends as the first two, which do too."""
     source, target = list(samples)[:2]
     first, second = samples[source], samples[target]
-    # Numbers after names, or in a bare list, are by custom an edge's attributes.
-    are_attributes = samples[rival[0]].is_numeric and (not first.is_numeric or not table.has_header)
-    if len(table) <= FEW_ROWS or (are_attributes and first.overlap(second) > CLEAR_OVERLAP):
+    is_apart = {source, target}.isdisjoint(rival)
+    rival_first, rival_second = samples[rival[0]], samples[rival[1]]
+    ratio = rival_first.strength(rival_second) / first.strength(second)
+    if len(table) <= FEW_ROWS:
         return False
-    if {source, target}.isdisjoint(rival):
-        margin = 0.5
-    elif first.is_distinct:  # it may number the rows
-        margin = 1.0
-    else:  # small weights are nodes too, by chance
-        margin = 1.5
-    return samples[rival[0]].strength(samples[rival[1]]) > margin * first.strength(second)
+    if not is_apart and rival_first.overlap(rival_second) > 0.9 and ratio > 1.1:  # as after a column of times
+        return True
+    # Numbers after names, or in a bare list, are by custom an edge's attributes.
+    are_attributes = rival_first.is_numeric and (not first.is_numeric or not table.has_header)
+    if are_attributes and first.overlap(second) > CLEAR_OVERLAP:
+        return False
+    if is_apart:
+        return ratio > 0.5
+    # A first column with no repeats may number the rows. Otherwise, small weights are nodes too by chance.
+    return ratio > (1.0 if first.is_distinct else 1.5)
 
 
 def _refuse(table: Table, rival: tuple[int, int] | None) -> NoReturn:
@@ -144,8 +164,7 @@ def _refuse(table: Table, rival: tuple[int, int] | None) -> NoReturn:
     first, second = (table.names[place] for place in rival)
     choices = [place + 1 if place < table.width else table.names[place] for place in rival]
     options = "--source-column {} --target-column {}".format(*choices)
-    advice = "" if table.has_header else "; if names contain spaces, put tabs or commas between them instead"
     raise InputError(
         f"{table.source}: of {list_names(table.names)}, the nodes seem to be in {first!r} and {second!r}, not in the "
-        f"first two: confirm it with {options}, or name others{advice}"
+        f"first two: confirm it with {options}, or name others"
     )

@@ -59,7 +59,9 @@ def _from_parts(
         graph = Graph.from_edges(ends[:, 0], ends[:, 1], ids, weights, directed=options.directed and is_directed)
         if not is_directed:
             del graph.notes["mirrored"]
-    return replace(graph, node_table=nodes if nodes.shape[1] else None, notes=graph.notes | notes)
+    return replace(
+        graph, node_table=nodes if nodes.shape[1] else None, notes=graph.notes | notes | {"added_in_order": True}
+    )
 
 
 def _edge_weights(

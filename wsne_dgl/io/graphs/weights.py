@@ -1,5 +1,6 @@
 """Which column of an edge list is the weight, and when a column that is not named as one cannot be ignored."""
 
+import re
 from dataclasses import replace
 from typing import NoReturn
 
@@ -16,6 +17,7 @@ from wsne_dgl.io.tables.table import Table, is_missing
 WEIGHT_NAMES = ("weight", "weights", "edgeweight", "combinedscore", "strength", "value")
 TIE_WORDS = {"true": "1", "yes": "1", "y": "1", "x": "1", "+": "1", "positive": "1", "pos": "1"}
 TIE_WORDS |= {"false": "0", "no": "0", "n": "0", "negative": "-1", "neg": "-1"}
+TIE_HEADER = r"(is|are|has)?(tied?|edge|link(ed)?|connected|exists?|present|adjacent|friends?)"
 MAX_RATING = 100  # signs, correlations and ratings are small, unlike offsets in time or space
 MIN_COMPLETE_NODES = 5  # fewer are all tied by chance
 COMPLETE_SHARE = 0.95  # a survey of all pairs misses a few
@@ -43,7 +45,7 @@ def tie_values(table: Table, place: int, options: ReadOptions, *, blank: float =
 
 
 def check_unused_columns(table: Table, places: list[int], *, lists_all_pairs: bool) -> None:
-    """Refuse to ignore a column that may say which rows are edges: one of signs, or any beside a list of all pairs."""
+    """Refuse to ignore a column that may say which rows are edges: one of signs or of ties, or any beside a list of all pairs."""
     rows = np.unique(np.linspace(0, len(table) - 1, SAMPLE_ROWS).astype(np.int64))
     sample = table.take(rows) if places and len(table) else table
     for place in places:
@@ -57,6 +59,8 @@ def check_unused_columns(table: Table, places: list[int], *, lists_all_pairs: bo
         is_rating = np.abs(values).max() <= 1 or (np.abs(values).max() <= MAX_RATING and (values % 1 == 0).all())
         if values.min() < 0 < values.max() and is_rating:
             _refuse(table, place, "has negative values, which may mark enmity rather than a tie", " --drop-negative")
+        if re.fullmatch(TIE_HEADER, table.keys[place]) and np.isin(values, [0, 1]).all():
+            _refuse(table, place, "says that some pairs are not tied", "")
         if lists_all_pairs:
             _refuse(table, place, "may say which pairs are tied, as every pair of nodes has a row", "")
 

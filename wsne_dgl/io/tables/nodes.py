@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from wsne_dgl.data.arrow import Column, as_index, integers_if_possible, matches
-from wsne_dgl.data.node_ids import find
+from wsne_dgl.data.node_ids import find, has_mixed_ids
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.options import ColumnChoice, FileOptions
 from wsne_dgl.io.tables.delimited import Grid
@@ -59,6 +59,8 @@ def read_node_table(
     def starts_with_no_node(grid: Grid, words_above_numbers: bool | None) -> bool:
         return words_above_numbers is not False and bool(find(ids, grid.columns[0][:1])[0] < 0)
 
+    if isinstance(source, pd.DataFrame) and has_mixed_ids(ids):  # a MultiIndex may list nodes that are tuples
+        source = source.set_axis(source.index.to_flat_index())
     table = read_user_table(source, is_header, starts_with_no_node, options)
     _check_rows(table)
     if id_column is not None:

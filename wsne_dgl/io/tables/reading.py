@@ -107,7 +107,7 @@ def _split_header(
         lambda row: f"{source}, line {grid.line_of(first + row)}",
         has_header=names is not None,
         decimal_comma=any("," in cell and DECIMAL_COMMA.fullmatch(cell) for cells in rows for cell in cells),
-        semicolons=grid.delimiter == ";",
+        delimiter=grid.delimiter,
         notes={name: count for name, count in counts.items() if count},
     )
 

@@ -29,7 +29,7 @@ class Table:
     has_header: bool = True
     numbered: bool = True  # whether the user can see the order of the columns, and so choose by number
     decimal_comma: bool = False  # whether the first rows show any
-    semicolons: bool = False
+    delimiter: str | None = None  # of a text file
     index: int | None = None  # the place of the column that was a DataFrame's index, which comes last
     notes: dict[str, Any] = field(default_factory=dict)
 
@@ -47,6 +47,11 @@ class Table:
         for place, key in enumerate(self.keys):
             places.setdefault(key, []).append(place)
         return places
+
+    @property
+    def semicolons(self) -> bool:
+        """Whether they part the cells, as where the decimal mark is a comma."""
+        return self.delimiter == ";"
 
     @property
     def width(self) -> int:
