@@ -18,6 +18,8 @@ from .methods.node2vec.estimator import Node2Vec as Node2Vec
 from .methods.rolx.estimator import RolX as RolX
 from .methods.spectral import SpectralClustering as SpectralClustering
 from .methods.spectral import SpectralEmbedding as SpectralEmbedding
+from .pipeline.embedding_clusters import Clusters as Clusters
+from .pipeline.embedding_clusters import cluster as cluster
 from .utils.dgl_import import import_dgl as import_dgl
 
 __version__: str

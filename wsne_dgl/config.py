@@ -18,8 +18,9 @@ class Settings:
     hop_weights: tuple[float, ...] = (1.0, 0.0, 1.0, 0.0, 1.0)
     topology_optimisation: bool = False
 
-    # Encoder
+    # Encoder. The search chooses the capacity; `hidden` and `self_share` do not reach the network.
     user_encoder: str = ""  # the name of what `WSNE(encoder=…)` was given; a run keeps no code
+    capacity: Literal["auto", "linear", "network"] = "auto"
     hidden: tuple[int, ...] = ()
     dim: int = 128
     self_share: float = 0.5
@@ -52,24 +53,19 @@ class Settings:
 
     def __post_init__(self) -> None:
         for field in fields(self):
-            value, kind = getattr(self, field.name), get_origin(field.type) or field.type
-            if kind is Literal and value not in get_args(field.type):
-                raise InputError(f"{field.name} must be one of {', '.join(get_args(field.type))}; found {value!r}")
-            if kind is bool and not isinstance(value, bool):
-                raise InputError(f"{field.name} must be true or false, found {value!r}")
-            if kind is float and not _is_amount(value):
-                raise InputError(f"{field.name} must be a number of at least 0, found {value!r}")
-            if kind is tuple and not (isinstance(value, tuple) and all(map(_is_amount, value))):
-                raise InputError(f"{field.name} must be a list of numbers of at least 0, found {value!r}")
+            _check_type(field.name, field.type, getattr(self, field.name))
         for name in ("dim", "cel_full_pairs", "batch_size", "pairs_per_batch", "fanout"):
             check_count(name, getattr(self, name))
         check_count("steps", self.steps, least=0)
-        check_count("eigenvectors", 1 if self.eigenvectors is None else self.eigenvectors)
+        if self.eigenvectors is not None:
+            check_count("eigenvectors", self.eigenvectors)
         for width in self.hidden:
             check_count("a hidden width", width, least=2)
-        for name in ("structure_weight", "self_share", "dropout"):
-            if getattr(self, name) > 1 or (name, self.dropout) == ("dropout", 1):
+        for name in ("structure_weight", "self_share"):
+            if getattr(self, name) > 1:
                 raise InputError(f"{name} must be a share between 0 and 1, found {getattr(self, name)!r}")
+        if self.dropout >= 1:
+            raise InputError(f"dropout must be a share between 0 and 1, and not 1, found {self.dropout!r}")
         if not any(self.hop_weights):
             raise InputError("hop_weights needs a weight that is not 0")
 
@@ -78,6 +74,18 @@ class Settings:
         if unknown := changes.keys() - {field.name for field in fields(self)}:
             raise InputError(f"there is no setting called {min(unknown)!r}")
         return replace(self, **{name: _plain(value) for name, value in changes.items()})
+
+
+def _check_type(name: str, annotation: Any, value: Any) -> None:
+    kind = get_origin(annotation) or annotation
+    if kind is Literal and value not in get_args(annotation):
+        raise InputError(f"{name} must be one of {', '.join(get_args(annotation))}; found {value!r}")
+    if kind is bool and not isinstance(value, bool):
+        raise InputError(f"{name} must be true or false, found {value!r}")
+    if kind is float and not _is_amount(value):
+        raise InputError(f"{name} must be a number of at least 0, found {value!r}")
+    if kind is tuple and not (isinstance(value, tuple) and all(map(_is_amount, value))):
+        raise InputError(f"{name} must be a list of numbers of at least 0, found {value!r}")
 
 
 def _is_amount(value: Any) -> bool:
@@ -96,6 +104,7 @@ PRESETS = {
         normalise_inputs=False,
         hop_weights=(0.0, 1.0),
         topology_optimisation=True,
+        capacity="linear",
         hidden=(32,),
         dim=16,
         self_share=0.0,
@@ -122,5 +131,7 @@ USER_ENCODER_SETTINGS: dict[str, Any] = {
     "self_share": 0.0,
     "pull": 0.0,
     "cel_weight": 1.0,  # a free network memorises the pairs: at 3 it loses two points on Cora
+    "cel_full_pairs": 800,
+    "learning_rate": 0.01,  # at 0.005 a narrow GraphSAGE is still two points short when the steps end
     "steps": 150,
 }

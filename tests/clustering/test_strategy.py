@@ -35,3 +35,9 @@ def test_heads_are_averaged_after_their_clusters_are_matched():
     renumbered = ClusterHead(head.weights[order], head.offsets[order]).sharpened(5)
     mean = average_heads([renumbered, head], np.array([1, 3]), points)
     np.testing.assert_allclose(mean.logits(points), 2 * head.logits(points), atol=1e-4)
+
+
+@pytest.mark.parametrize("n_clusters", [100, None], ids=["given", "by pairs"])
+def test_a_hundred_clear_classes_are_all_found(n_clusters):
+    z, classes = blobs(4000, 100, spread=0.06, dim=100)
+    assert accuracy(classes, clusters(z, classes, n_clusters, each=1500)) > 0.98

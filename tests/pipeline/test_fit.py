@@ -47,8 +47,8 @@ def test_importing_and_fitting_change_no_global_state_and_print_nothing():
 
 def test_a_fit_on_a_sample_with_half_precision_tables_in_files_is_as_good(planted, fitted, monkeypatch, tmp_path):
     for name, value in {
-        "tuning.sample.WHOLE_GRAPH_NODES": 100,
-        "tuning.sample.UNIFORM_NODES": 200,
+        "clustering.whole.WHOLE_GRAPH_NODES": 100,
+        "clustering.whole.UNIFORM_NODES": 200,
         "tuning.sample.EDGES": 200,
         "tuning.sample.PAIRS_OF_EACH_KIND": 100,
         "training.workspace.FILE_BACKED_BYTES": 1,

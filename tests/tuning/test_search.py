@@ -9,7 +9,7 @@ from wsne_dgl.config import Settings
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
 from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.training.embedder import Embedder
-from wsne_dgl.tuning.candidates import MAX_HOPS, SMOOTHINGS, SampleHops
+from wsne_dgl.tuning.candidates import SMOOTHINGS, SampleHops
 from wsne_dgl.tuning.sample import Sample
 
 
@@ -41,10 +41,11 @@ def test_the_search_turns_to_the_edges_when_the_features_say_nothing():
     assert accuracy(classes, searched(graph, classes).labels_) > 0.9
 
 
-def test_given_steps_train_one_model_for_exactly_that_many(planted):
-    model = WSNE(4, steps=7, random_state=0).fit(planted.graph, constraints=planted.judgements)
-    assert not model.summary_["settings"]["searched"]
-    assert {len(curve) for curve in model.run_.curves.values()} == {7}
+@pytest.mark.parametrize("tune", [True, False])
+def test_given_steps_are_those_of_the_final_training_and_only_tune_skips_the_search(planted, tune):
+    model = WSNE(4, steps=7, settings={"tune": tune}, random_state=0).fit(planted.graph, constraints=planted.judgements)
+    assert model.summary_["settings"]["searched"] == tune
+    assert {len(curve) for curve in model.loss_curves_.values()} == {7}
 
 
 @pytest.mark.parametrize("smoothing", SMOOTHINGS, ids=str)
@@ -53,7 +54,7 @@ def test_a_candidate_is_screened_on_the_inputs_that_it_would_be_trained_on(smoot
     embedder = Embedder(graph, settings, torch.device("cpu"))
     columns = embedder.fit_columns(settings, False, seed=0)
     table, adjacency = embedder.table(columns, settings), reference.dense(graph)
-    hops = SampleHops.collect(GCNOperator.of(embedder.adjacency), table, columns, nodes, MAX_HOPS, embedder.workspace)
+    hops = SampleHops.collect(GCNOperator.of(embedder.adjacency), table, columns, nodes, settings, embedder.workspace)
     powers = [np.linalg.matrix_power(reference.normalised(adjacency), hop) for hop in range(len(settings.hop_weights))]
     mix = reference.normalised(adjacency, settings.self_share) @ np.tensordot(settings.hop_weights, powers, 1)
     expected = (mix @ table.numpy())[nodes]

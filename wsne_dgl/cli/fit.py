@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from wsne_dgl.cli.inputs import add_graph_arguments, load_graph
+from wsne_dgl.cli.inputs import add_graph_arguments, load_constraints, load_graph
 from wsne_dgl.cli.results import add_output_arguments, check_outputs, write_results
 from wsne_dgl.config import PRESETS
 
@@ -20,7 +20,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("model").add_argument
     add("--preset", choices=PRESETS, default="default")
     add("--text-model", metavar="NAME_OR_FOLDER", help="embed long text with this sentence-transformers model")
-    add("--steps", type=int, metavar="N", help="train one model for exactly N steps, with no search")
+    add("--steps", type=int, metavar="N", help="steps of the final training (default: chosen on held-out judgements)")
     add("--batch-size", type=int, metavar="EDGES", help="edges in a step")
     add("--fanout", type=int, metavar="N", help="neighbours sampled for a node")
     add("--dim", type=int, metavar="D", help="columns of the embedding")
@@ -58,5 +58,5 @@ def run(args: Namespace) -> None:
     model = WSNE(
         args.clusters, settings=dict(args.set), n_threads=args.threads, random_state=args.seed, verbose=True, **options
     )
-    model.fit(graph, constraints=args.constraints, checkpoint=args.out, resume=args.resume)
+    model.fit(graph, constraints=load_constraints(args), checkpoint=args.out, resume=args.resume)
     write_results(model, graph, labels, args, command=record_command(vars(args)))

@@ -87,7 +87,16 @@ def assign(
     labels[items], confidence[moved] = item_labels, 0
     own_leader = leaders[closure.group]
     labels[closure.nodes], confidence[closure.nodes] = labels[own_leader], confidence[own_leader]
-    return Assignment(labels, confidence, soft, np.r_[closure.nodes, moved])
+    return Assignment(
+        labels, confidence * _reliabilities(labels, closure, head.reliability), soft, np.r_[closure.nodes, moved]
+    )
+
+
+def _reliabilities(labels: np.ndarray, closure: Closure, reliability: float) -> np.ndarray:
+    """A must-link group vouches for the share of its cluster that it fills, however poor the model."""
+    vouched = np.zeros(len(labels), np.float32)
+    vouched[closure.nodes] = closure.sizes[closure.group] / np.bincount(labels)[labels[closure.nodes]]
+    return reliability + (1 - reliability) * vouched
 
 
 def _group_beliefs(

@@ -1,40 +1,48 @@
-"""Find the clusters of an embedding: try each strategy, and each plausible k, and keep what explains the pairs best."""
+"""Find the clusters of an embedding: try several starts and counts, and keep what explains the pairs best."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import cycle
+from functools import cached_property
 
 import numpy as np
 
 from wsne_dgl.clustering.colouring import fewest_clusters
 from wsne_dgl.clustering.cop_kmeans import cop_kmeans
+from wsne_dgl.clustering.counting import count_cost, plausible_counts
 from wsne_dgl.clustering.head import ClusterHead, average_heads
-from wsne_dgl.clustering.likelihood import best_sharpness, pair_likelihood
-from wsne_dgl.clustering.merging import merge_path, merge_to, over_cluster
+from wsne_dgl.clustering.likelihood import fit_head
+from wsne_dgl.clustering.merging import MAX_PIECES, Pieces, merge_to
+from wsne_dgl.clustering.nearest import top_products
 from wsne_dgl.clustering.refinement import Refiner
 from wsne_dgl.clustering.spectral import SpectralMap
+from wsne_dgl.clustering.unguided import start_clusters
 from wsne_dgl.config import Settings
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.judgements import Constraints
-from wsne_dgl.utils.linear import softmax
 from wsne_dgl.utils.seeds import derive_seed
 
 MIN_MUST_LINKS = 10  # fewer say too little to choose by
-MAX_REFINED_CLUSTERS = 64
-MAX_AUTO_CLUSTERS = 48
-PIECES_PER_CLUSTER = (4, 2, 3)
-SPREAD_DIRECTIONS = 2.5
+PIECES_PER_CLUSTER = (4, 2, 3)  # starts that differ in this make different mistakes
 NODES_PER_PIECE = 5
+SPREAD_DIRECTIONS = 2.5  # members spread along far fewer directions than there are columns
+# The unjudged nodes that stand for the rest: in all, and at least for each cluster.
 FREE_NODES = 3000
-CLUSTER_COST = 4.5  # in log likelihood, summed over the pairs
-VOTE_TEMPERATURE = 4.0  # in the same unit: starts that the pairs can hardly tell apart are averaged
+FREE_NODES_PER_CLUSTER = 10
+# A start costs rows × clusters. Large problems hold much evidence and need few starts, so they share this much work.
+START_BUDGET = 1_200_000
+VOTE_TEMPERATURE = 4.0  # in log likelihood: starts that the pairs can hardly tell apart are averaged
+# In the same unit, for explaining all of the embedding's variance. It decides between starts while the pairs are few,
+# which would otherwise pick a poor start that happens to suit them.
+SHAPE_WEIGHT = 200.0
 
 
 @dataclass(frozen=True)
 class Solution:
+    """A rule for the clusters, and where it came from."""
+
     strategy: str
     head: ClusterHead
-    likelihood: float = -np.inf
+    evidence: float = -np.inf  # the log likelihood ratio of all the pairs
 
 
 def find_clusters(
@@ -44,105 +52,123 @@ def find_clusters(
     n_clusters: int | None,
     settings: Settings,
     seed: int,
+    *,
     merges: int = 8,
 ) -> Solution:
     """`z` is small enough to hold in memory several times over: on a large graph, it is a sample.
 
-    `merges` is the number of starts by over-clustering, beside the one by COP-k-means.
+    `merges` is the most starts by over-clustering, beside the one by COP-k-means.
     """
-    finder = _Finder(z, constraints, Closure.of(constraints, in_doubt), settings, seed)
+    closure = Closure.of(constraints, in_doubt)
+    finder = _Finder(z, constraints, closure, settings, seed, n_expected=n_clusters or 0)
     if n_clusters is not None:
-        return finder.best(n_clusters, merges)
-    links = finder.closure.links[~finder.closure.link_in_doubt]
-    fewest = fewest_clusters(links, len(finder.closure.sizes))
+        return finder.polished(finder.best(n_clusters, merges))
+
+    fewest = fewest_clusters(closure.links[~closure.link_in_doubt], len(closure.sizes))
+    unguided = Solution("shape", start_clusters(z, closure, seed))
+    by_shape = unguided.head.n_clusters
     if not finder.informed:
-        return finder.best(max(fewest, finder.count_by_shape()), merges)
-    counts = {max(fewest, count) for count in finder.counts_by_pairs()}
-    solutions = [finder.best(count, merges // 3) for count in counts]
-    return max(solutions, key=lambda found: found.likelihood * len(constraints) - CLUSTER_COST * found.head.n_clusters)
+        return unguided if by_shape >= fewest else finder.best(fewest, merges)
+    counts = plausible_counts(z[finder.rows], finder.constraints, by_shape, seed)
+    solutions = [finder.best(count, merges // 3) for count in sorted({max(fewest, count) for count in counts})]
+    best = max(solutions, key=lambda found: found.evidence - count_cost(found.head.n_clusters, by_shape))
+    return finder.polished(best)
+
+
+def telling_rows(closure: Closure, n_rows: int, n_clusters: int, seed: int) -> np.ndarray:
+    """The judged nodes, then enough of the others: all that the likelihood of the pairs needs."""
+    free = np.random.default_rng(seed).permutation(closure.free_nodes(n_rows))
+    return np.r_[closure.nodes, free[: max(FREE_NODES, FREE_NODES_PER_CLUSTER * n_clusters)]]
 
 
 class _Finder:
+    """The starts for one embedding and one set of judgements, whatever the number of clusters."""
+
     def __init__(
-        self, z: np.ndarray, constraints: Constraints, closure: Closure, settings: Settings, seed: int
+        self,
+        z: np.ndarray,
+        constraints: Constraints,
+        closure: Closure,
+        settings: Settings,
+        seed: int,
+        n_expected: int,
     ) -> None:
         self.z, self.closure, self.settings, self.seed = z, closure, settings, seed
-        free = closure.free_nodes(len(z))
-        self.most_clusters = len(closure.sizes) + len(free)
+        self.most_clusters = len(closure.sizes) + len(z) - len(closure.nodes)
         self.informed = min(constraints.must.sum(), len(z)) >= MIN_MUST_LINKS
-        # The judged nodes and enough of the others: all that the likelihood needs.
-        self.rows = np.r_[closure.nodes, np.random.default_rng(seed).permutation(free)[:FREE_NODES]]
+        self.refines = settings.refine and self.informed
+        self.rows = telling_rows(closure, len(z), n_expected, seed)
         self.constraints = replace(constraints, pairs=np.searchsorted(closure.nodes, constraints.pairs))
-        self.refiner = Refiner(z[self.rows], self.constraints) if settings.refine and self.informed else None
+
+    @cached_property
+    def refiner(self) -> Refiner:
+        return Refiner(self.z[self.rows], self.constraints)
 
     def best(self, n_clusters: int, merges: int) -> Solution:
+        """The refined starts, averaged by how likely each makes the pairs."""
         # A sample can hold fewer groups than the graph does. The clusters that it lacks are filled at the end.
         n_clusters = min(n_clusters, self.most_clusters)
         spectral = self._spectral_map(n_clusters)
+        if not self.refines or n_clusters == 1:
+            return self._plain(n_clusters, spectral)
         points = spectral(self.z)
-        if self.refiner is None or not 1 < n_clusters <= MAX_REFINED_CLUSTERS:
-            return self._plain(points, n_clusters, spectral)
-        starts = [("cop-k-means", cop_kmeans(points, n_clusters, self.closure, self.seed, 2, 5).labels[self.rows])]
-        merged = self._merged_starts(self.refiner, points[self.rows], n_clusters, merges)
-        starts += [("merge", labels) for labels in merged]
-        refined = [Solution(name, *self.refiner.refine(labels, n_clusters)) for name, labels in starts]
-        best = max(refined, key=lambda solution: solution.likelihood)
-        gaps = np.array([best.likelihood - solution.likelihood for solution in refined]) * len(self.constraints)
-        votes = np.exp(-gaps / VOTE_TEMPERATURE)
+        refined = [self._refined(name, labels, n_clusters) for name, labels in self._starts(points, n_clusters, merges)]
+        merits = np.array([found.evidence + SHAPE_WEIGHT * self._explained(found.head, points) for found in refined])
+        votes = np.exp((merits - merits.max()) / VOTE_TEMPERATURE)
         head = average_heads([solution.head for solution in refined], votes, self.z[self.rows])
-        return replace(best, head=self.refiner.polish(head))
+        return replace(refined[merits.argmax()], head=head)
 
-    def _merged_starts(self, refiner: Refiner, points: np.ndarray, n_clusters: int, count: int) -> Iterator[np.ndarray]:
+    def polished(self, solution: Solution) -> Solution:
+        if not self.refines or solution.head.n_clusters == 1:
+            return solution
+        return replace(solution, head=self.refiner.polish(solution.head))
+
+    def _refined(self, strategy: str, labels: np.ndarray, n_clusters: int) -> Solution:
+        head, likelihood = self.refiner.refine(labels, n_clusters)
+        return Solution(strategy, head, likelihood * len(self.constraints))
+
+    def _explained(self, head: ClusterHead, points: np.ndarray) -> float:
+        """The share of the variance of the unit `points` that lies between the head's clusters."""
+        labels = top_products(self.z[self.rows], head.weights, 1, head.offsets)[1][:, 0]
+        members = Pieces.by_labels(labels).soft
+        return float((np.square(members.T @ points[self.rows]).sum(axis=1) / members.sum(axis=0)).sum() / len(labels))
+
+    def _starts(self, points: np.ndarray, n_clusters: int, merges: int) -> Iterator[tuple[str, np.ndarray]]:
+        """The name of each start, and its label for each of `rows`."""
+        affordable = START_BUDGET // (len(self.rows) * n_clusters)
+        can_merge = n_clusters < min(MAX_PIECES, len(self.rows) // NODES_PER_PIECE)
+        if affordable or not can_merge:
+            found = cop_kmeans(points, n_clusters, self.closure, self.seed, restarts=2, iterations=5)
+            yield "cop-k-means", found.labels[self.rows]
+        if affordable > merges:
+            by_shape = start_clusters(self.z, self.closure, self.seed, n_clusters=n_clusters)
+            yield "shape", by_shape.logits(self.z[self.rows]).argmax(axis=1)
+        points = points[self.rows]
+        for attempt in range(min(merges, max(1, affordable)) if can_merge else 0):
+            yield "merge", self._merged_start(points, n_clusters, attempt)
+
+    def _merged_start(self, points: np.ndarray, n_clusters: int, attempt: int) -> np.ndarray:
         """Every other one is refined a few clusters early, so that its last merges can undo a mistake."""
+        wanted = PIECES_PER_CLUSTER[attempt % len(PIECES_PER_CLUSTER)] * n_clusters
+        n_pieces = min(wanted, MAX_PIECES, len(points) // NODES_PER_PIECE)
+        pieces = Pieces.by_kmeans(points, n_pieces, derive_seed(self.seed, attempt))
         early = n_clusters + max(2, n_clusters // 3)
-        for attempt, pieces in zip(range(count), cycle(PIECES_PER_CLUSTER)):
-            if (n_pieces := min(pieces * n_clusters, len(points) // NODES_PER_PIECE)) > n_clusters:
-                soft = over_cluster(points, n_pieces, derive_seed(self.seed, attempt))
-                if attempt % 2 and early < n_pieces:
-                    head, _ = refiner.refine(merge_to(early, points, soft, self.constraints), early)
-                    soft = softmax(head.logits(self.z[self.rows]))
-                yield merge_to(n_clusters, points, soft, self.constraints)
+        if attempt % 2 and early < n_pieces:
+            head, _ = self.refiner.refine(merge_to(early, pieces, points, self.constraints), early)
+            pieces = Pieces.by_logits(self.z[self.rows], head.weights, head.offsets)
+        return merge_to(n_clusters, pieces, points, self.constraints)
 
-    def _plain(self, points: np.ndarray, n_clusters: int, spectral: SpectralMap) -> Solution:
-        restarts = 1 if n_clusters > MAX_REFINED_CLUSTERS else 5
+    def _plain(self, n_clusters: int, spectral: SpectralMap) -> Solution:
+        """COP-k-means alone, as in the paper."""
+        points = spectral(self.z)
+        restarts = 5 if n_clusters <= 64 else 1  # many clusters average out the luck of a start
         found = cop_kmeans(points, n_clusters, self.closure, self.seed, restarts)
-        # Members spread along far fewer directions than there are columns.
         variance = found.inertia / len(points) / min(points.shape[1], SPREAD_DIRECTIONS)
         head = ClusterHead.of_centroids(found.centroids, variance, spectral)
         if not self.informed:
             return Solution("cop-k-means", head)
-        sharpness, likelihood = best_sharpness(head.logits(self.z[self.rows]), self.constraints)
-        return Solution("cop-k-means", head.sharpened(sharpness), likelihood)
-
-    def counts_by_pairs(self) -> list[int]:
-        """The counts around the point where merging more clusters stops explaining the pairs better."""
-        n_pieces = int(min(4 * np.sqrt(self.constraints.must.sum()), 2 * MAX_AUTO_CLUSTERS, len(self.rows) / 2))
-        points = self._spectral_map(n_pieces // 4)(self.z[self.rows])
-        path = merge_path(points, over_cluster(points, max(3, n_pieces), self.seed), self.constraints, n_pieces // 4)
-        scores = {
-            soft.shape[1]: pair_likelihood(soft, self.constraints) * len(self.constraints)
-            - CLUSTER_COST * soft.shape[1]
-            for soft in path
-        }
-        peak = min(MAX_AUTO_CLUSTERS, max(scores, key=lambda count: scores[count]))
-        step = 1 + peak // 12
-        return [count for count in range(peak - 2 * step, peak + 3 * step, step) if 2 <= count <= MAX_REFINED_CLUSTERS]
-
-    def count_by_shape(self) -> int:
-        """The count with the best silhouette, for when the pairs are too few to tell."""
-        from sklearn.metrics import silhouette_score
-
-        points = self._spectral_map(1)(self.z)
-        most = min(MAX_AUTO_CLUSTERS, self.most_clusters, int(np.sqrt(len(points))) + 1, len(points) - 1)
-
-        def merit(count: int) -> tuple[float, float]:
-            found = cop_kmeans(points, count, self.closure, self.seed, restarts=1, iterations=3)
-            rows = self.rows[-1500:]
-            if not 1 < len(np.unique(found.labels[rows])) < len(rows):
-                return -found.broken, -1.0
-            return -found.broken, silhouette_score(points[rows], found.labels[rows])
-
-        return max((count for count in range(2, most + 1) if count <= 16 or count % 4 == 0), key=merit, default=1)
+        fit = fit_head(head, self.z[self.rows], self.constraints, tempered=False, reach=1.5)
+        return Solution("cop-k-means", head.sharpened(fit.sharpness), fit.likelihood * len(self.constraints))
 
     def _spectral_map(self, n_clusters: int) -> SpectralMap:
         count = self.settings.eigenvectors

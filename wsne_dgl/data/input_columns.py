@@ -15,6 +15,7 @@ class InputColumns:
     feature_map: FeatureMap | None
     structure: np.ndarray | None = None  # (n, width)
     structure_mean: np.ndarray | None = None
+    communities: np.ndarray | None = None  # (n,) for the network, which spreads them over columns; -1 is in none
 
     @property
     def widths(self) -> tuple[int, int]:

@@ -42,6 +42,8 @@ class Inheritance:
                 evidence = evidence.after(Answer((first, second), verdict))
             standing = evidence.judgements
         constraints = replace(given, pairs=standing.pairs, must=standing.must, weights=standing.weights, where=None)
+        unsure = known.loc[known["verdict"] == "unsure", ["first", "second"]].to_numpy()
+        constraints = replace(constraints, unsure=np.r_[given.unsure, unsure])
         facts = {"used": len(answers), "overruled": len(joined) - len(standing), "unknown": len(file.rows) - len(known)}
         return cls(folder, constraints, joined.pairs[len(given) :], facts)
 

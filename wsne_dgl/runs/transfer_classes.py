@@ -16,7 +16,6 @@ from wsne_dgl.errors import InputError
 from wsne_dgl.runs.run import Run
 from wsne_dgl.training.devices import resolve_device
 from wsne_dgl.training.embedder import Embedder
-from wsne_dgl.training.fitting import load_encoder
 from wsne_dgl.training.structure_features import extend_to_new_nodes
 from wsne_dgl.training.user_encoder import MakeEncoder
 from wsne_dgl.utils.progress import Progress
@@ -39,14 +38,13 @@ def transfer_classes(
     with progress.stage("propagation"):
         columns = _columns_for(graph, model.columns, new_place)
         closure = Closure.of(constraints, find_doubts(constraints, run.summary["settings"]["noisy"]))
-        problem = embedder.problem(columns, settings, closure)
     with progress.stage("inference"):
-        encoder = load_encoder(model.encoder, sum(columns.widths), settings, make_encoder, embedder.device)
-        z = embedder.embed(problem, encoder)
+        z = embedder.embed_with(model.encoder, columns, closure, make_encoder)
     with progress.stage("clustering"):
         soft = soft_clusters(z, model.head)
         soft = replace(soft, clusters=model.numbered(soft.clusters))
         labels, confidence = soft.best()
+        confidence *= model.head.reliability
         earlier = run.pinned[new_place[run.pinned] >= 0]
         pinned = new_place[earlier]
         labels[pinned], confidence[pinned] = run.labels[earlier], run.confidence[earlier]
@@ -69,4 +67,6 @@ def _columns_for(graph: Graph, columns: InputColumns, new_place: np.ndarray) -> 
     earlier_rows = np.full(graph.n_nodes, -1)
     earlier_rows[new_place[new_place >= 0]] = np.flatnonzero(new_place >= 0)
     check_same_nodes(graph, columns.structure, earlier_rows)
+    if columns.communities is not None:
+        columns = replace(columns, communities=np.where(earlier_rows < 0, -1, columns.communities[earlier_rows]))
     return replace(columns, structure=extend_to_new_nodes(graph, columns.structure, earlier_rows))

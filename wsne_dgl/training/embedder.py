@@ -1,5 +1,7 @@
 """From a graph and its features to embeddings: the passes over the whole graph, in the place where they fit."""
 
+import shutil
+import tempfile
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,22 +13,33 @@ from torch import Tensor, nn
 from wsne_dgl.config import Settings
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.topology import optimise_topology
+from wsne_dgl.data.communities import find_communities
+from wsne_dgl.data.extremes import with_scaled_weights
 from wsne_dgl.data.feature_map import FeatureMap
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.errors import TrainingError
 from wsne_dgl.nn.adjacency import Adjacency
+from wsne_dgl.nn.network import Network
 from wsne_dgl.nn.operator import GCNOperator
-from wsne_dgl.training.devices import has_fast_bfloat16
-from wsne_dgl.training.fitting import Problem, train_encoder
+from wsne_dgl.samplers.network_batches import Views
+from wsne_dgl.training.devices import free_memory, has_fast_bfloat16
+from wsne_dgl.training.fitting import Problem, load_encoder, train_encoder
 from wsne_dgl.training.inference import infer
+from wsne_dgl.training.network_fitting import infer_network
+from wsne_dgl.training.network_views import network_views, view_bytes
 from wsne_dgl.training.planning import plan_workspace
 from wsne_dgl.training.propagation import propagate
 from wsne_dgl.training.ranks import ALONE, Ranks
 from wsne_dgl.training.structure_features import STRUCTURE_WIDTH, STRUCTURE_WIDTH_BESIDE_FEATURES, structure_features
+from wsne_dgl.training.user_encoder import MakeEncoder, load_weights
+from wsne_dgl.training.workspace import CPU
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.dgl_import import import_dgl
 from wsne_dgl.utils.mapping import release_pages
+
+# Finding communities copies the graph several times, on one thread: about 1 GiB and 15 s at this size.
+NETWORK_STRUCTURE_ENTRIES = 50_000_000
 
 
 class Embedder:
@@ -36,9 +49,8 @@ class Embedder:
         self, graph: Graph, settings: Settings, device: torch.device, ranks: Ranks = ALONE, scratch: Path | None = None
     ) -> None:
         """Scratch files go in `scratch`, or in its nearest parent that exists."""
-        if settings.normalise_inputs and graph.weights is not None:
-            # Self loops and must-links weigh 1, so weights in small units would switch the graph off.
-            graph = replace(graph, weights=graph.weights / np.float32(graph.weights.mean(dtype=np.float64)))
+        if settings.normalise_inputs:
+            graph = with_scaled_weights(graph)
         self.graph, self.settings, self.device = graph, settings, device
         self.workspace = plan_workspace(graph, settings, device, ranks, scratch)
         self.adjacency = Adjacency.of(graph, self.workspace.device)
@@ -52,11 +64,43 @@ class Embedder:
             feature_map = self.workspace.ranks.on_first(
                 lambda: FeatureMap.fit(features, settings.normalise_inputs, seed)
             )
-        if feature_map is not None and not with_structure:
-            return InputColumns(feature_map)
-        width = STRUCTURE_WIDTH if feature_map is None else STRUCTURE_WIDTH_BESIDE_FEATURES
+        columns = InputColumns(feature_map)
+        return self._with_structure(columns, seed) if with_structure or feature_map is None else columns
+
+    def network_columns(self, columns: InputColumns, seed: int) -> InputColumns:
+        """With the structure features and the communities, where the graph is small enough for them."""
+        if len(self.graph.indices) > NETWORK_STRUCTURE_ENTRIES:
+            return columns
+        if columns.structure is None:
+            columns = self._with_structure(columns, seed)
+        return replace(columns, communities=self.workspace.ranks.on_first(lambda: find_communities(self.graph, seed)))
+
+    def _with_structure(self, columns: InputColumns, seed: int) -> InputColumns:
+        width = STRUCTURE_WIDTH if columns.feature_map is None else STRUCTURE_WIDTH_BESIDE_FEATURES
         structure = structure_features(self.adjacency, width, self.workspace, seed)
-        return InputColumns(feature_map, structure, structure.mean(axis=0, dtype=np.float64).astype(np.float32))
+        mean = structure.mean(axis=0, dtype=np.float64).astype(np.float32)
+        return replace(columns, structure=structure, structure_mean=mean)
+
+    def views(self, columns: InputColumns) -> Views:
+        """Propagate the network's inputs, once for the whole of training."""
+        table = self.table(columns, self.settings, weigh_structure=False)
+        workspace = replace(self.workspace, has_room=self._has_room_for_views(columns))
+        return network_views(GCNOperator.of(self.adjacency), table, columns, workspace)
+
+    def can_hold_views(self, columns: InputColumns) -> bool:
+        """Whether the network's tables fit in memory, or else, on the host, in scratch files."""
+        if self._has_room_for_views(columns):
+            return True
+        on_disk = self.workspace.device == CPU and view_bytes(columns, self.graph.n_nodes) < self._free_scratch()
+        return not self.workspace.ranks.any(not on_disk)
+
+    def _has_room_for_views(self, columns: InputColumns) -> bool:
+        return not self.workspace.ranks.any(
+            view_bytes(columns, self.graph.n_nodes) > free_memory(self.workspace.device)
+        )
+
+    def _free_scratch(self) -> int:
+        return shutil.disk_usage(self.workspace.folder or tempfile.gettempdir()).free
 
     def table(self, columns: InputColumns, settings: Settings, weigh_structure: bool = True) -> Tensor:
         scales = columns.column_scales(settings.structure_weight) if weigh_structure and all(columns.widths) else None
@@ -67,15 +111,18 @@ class Embedder:
             return torch.from_numpy(chunk if scales is None else chunk * scales)
 
         dtype = None if settings.normalise_inputs else torch.float32
-        return self.workspace.fill((self.graph.n_nodes, sum(columns.widths)), compute, dtype)
+        return self.workspace.fill((self.graph.n_nodes, sum(columns.widths)), compute, dtype, threads=True)
 
-    def problem(self, columns: InputColumns, settings: Settings, closure: Closure) -> Problem:
-        """Propagate the inputs, once for the whole of training."""
+    def problem(
+        self, columns: InputColumns, settings: Settings, closure: Closure, inputs: Tensor | None = None
+    ) -> Problem:
+        """Propagate the inputs, once for the whole of training, unless `inputs` already holds them."""
         adjacency = self.adjacency
         if settings.topology_optimisation:
             adjacency = Adjacency.of(optimise_topology(self.graph, closure), self.workspace.device)
         graph = GCNOperator.of(adjacency)
-        inputs = propagate(graph, self.table(columns, settings), settings.hop_weights, self.workspace)
+        if inputs is None:
+            inputs = propagate(graph, self.table(columns, settings), settings.hop_weights, self.workspace)
         return Problem(self.adjacency, replace(graph, self_share=settings.self_share), inputs)
 
     def train(
@@ -84,7 +131,9 @@ class Embedder:
         inputs = problem.inputs
         if settings.mixed_precision and has_fast_bfloat16(self.device) and inputs.dtype != torch.bfloat16:
             # Gathering a batch's rows is much of a step, and half the bytes take half the time.
-            halved = self.workspace.fill((len(inputs), inputs.shape[1]), inputs.__getitem__, torch.bfloat16)
+            halved = self.workspace.fill(
+                (len(inputs), inputs.shape[1]), inputs.__getitem__, torch.bfloat16, threads=True
+            )
             problem = replace(problem, inputs=halved)
         return train_encoder(problem, closure, settings, seed, self.device, ranks=self.workspace.ranks, **loop_options)
 
@@ -92,6 +141,25 @@ class Embedder:
         """The (n, dim) embedding, on the host."""
         unit = self.settings.spherical and bool(self.settings.user_encoder)  # the built-in one scales its own rows
         table = infer(encoder.to(self.device), problem.graph, problem.inputs, self.workspace, unit=unit)
+        return self._on_host(table)
+
+    def embed_views(self, views: Views, network: Network) -> np.ndarray:
+        """The network's (n, dim) embedding, on the host."""
+        return self._on_host(infer_network(network.to(self.device), views, self.workspace))
+
+    def embed_with(
+        self, weights: dict[str, np.ndarray], columns: InputColumns, closure: Closure, make_encoder: MakeEncoder | None
+    ) -> np.ndarray:
+        """The embedding that a run's weights give this graph."""
+        if self.settings.capacity == "network":
+            views = self.views(columns)
+            network = Network(views.widths, self.settings.dim, torch.Generator())
+            load_weights(network, weights)
+            return self.embed_views(views, network)
+        encoder = load_encoder(weights, sum(columns.widths), self.settings, make_encoder, self.device)
+        return self.embed(self.problem(columns, self.settings, closure), encoder)
+
+    def _on_host(self, table: Tensor) -> np.ndarray:
         z = self.workspace.to_host(table)
         if not all(np.isfinite(z[rows].sum(dtype=np.float64)) for rows in row_chunks(*z.shape)):
             raise TrainingError("the embedding is not finite: lower the learning rate, or scale the features")

@@ -20,7 +20,7 @@ from wsne_dgl.samplers.receptive_field import ReceptiveField
 from wsne_dgl.training.devices import has_fast_bfloat16
 from wsne_dgl.training.loop import train
 from wsne_dgl.training.objective import Objective
-from wsne_dgl.training.user_encoder import MakeEncoder, load_weights, make_user_encoder
+from wsne_dgl.training.user_encoder import MakeEncoder, load_weights, make_user_encoder, runs_in_bfloat16
 from wsne_dgl.training.workspace import CPU
 from wsne_dgl.utils.linear import principal_components, unit_rows
 
@@ -82,6 +82,8 @@ def train_encoder(
     evidence = closure.group_weights.sum() + closure.links.weights.sum()
     settings = replace(settings, cel_weight=settings.cel_weight * min(1.0, float(evidence) / settings.cel_full_pairs))
     mixed = settings.mixed_precision and has_fast_bfloat16(device)
+    if mixed and make_encoder is not None:
+        mixed = runs_in_bfloat16(encoder, inputs.shape[1], device)
     objective = Objective(encoder, settings, adjacency.n_nodes, torch.Generator().manual_seed(seed + 1), mixed)
     pairs = PairSampler(closure, adjacency.n_nodes, settings.balance_groups, adjacency.device)
     field = ReceptiveField.of(encoder, problem.graph, settings)
@@ -92,7 +94,8 @@ def train_encoder(
         learning_rate=settings.learning_rate,
         seed=seed,
         decay=make_encoder is not None,
-        prefetch=inputs.is_cpu,
+        # Most of a step with DGL's layers is theirs, so on the CPU they get every thread.
+        prefetch=inputs.is_cpu and (device != CPU or not field.for_dgl),
         unused_weights=make_encoder is not None,
         **loop_options,
     )

@@ -67,7 +67,7 @@ class Objective(nn.Module):
             if isinstance(self.encoder, Encoder):
                 return self.encoder.distribution(batch.blocks, x, mask)
             with torch_seed(batch.noise_seed + 1, device):
-                mean = self.encoder(batch.blocks, x if mask is None else x * mask.to(x.dtype)).float()
+                mean = self.encoder(batch.blocks, x if mask is None else x.mul_(mask.to(x.dtype))).float()
         return unit_rows(mean) if settings.spherical else mean, None
 
     def _flat_weights(self) -> Tensor:

@@ -31,6 +31,7 @@ SMOOTHINGS = [
 ]
 STRUCTURE_WEIGHTS = [0.0, 0.1, 0.4, 1.0]
 MAX_HOPS = 5
+KEPT_TABLES = 2  # X and ÂX, which is all that a large graph with telling features needs
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class SampleHops:
 
     hops: np.ndarray  # (k, nodes, columns)
     columns: InputColumns
+    tables: list[Tensor]  # the first few hops at every node, where there is room to keep them
 
     @classmethod
     def collect(
@@ -47,15 +49,28 @@ class SampleHops:
         table: Tensor,
         columns: InputColumns,
         nodes: np.ndarray,
-        n_hops: int,
+        start: Settings,
         workspace: Workspace,
     ) -> Self:
-        places = torch.as_tensor(nodes, device=table.device)
-        hops = np.empty((n_hops + 1, len(nodes), table.shape[1]), np.float32)
-        for hop in range(n_hops + 1):
+        """`table` holds every node's row of `columns`, and `start` may reach further than any candidate."""
+        n_hops, places = max(MAX_HOPS, len(start.hop_weights)), torch.as_tensor(nodes, device=table.device)
+        # A mix of features and structure scales its columns afresh, and a GPU crosses the graph in no time.
+        n_kept = KEPT_TABLES if workspace.has_room and table.is_cpu and not all(columns.widths) else 0
+        hops, tables = [], []
+        for hop in range(n_hops):
             table = propagate(graph, table, (0.0, 1.0), workspace) if hop else table
-            hops[hop] = table[places].float().cpu().numpy()
-        return cls(hops, columns)
+            hops.append(table[places])
+            if hop < n_kept:
+                tables.append(table)
+        hops.append(_hop_at(places, graph, table, workspace))
+        return cls(np.stack([rows.float().cpu().numpy() for rows in hops]), columns, tables)
+
+    def propagated(self, hop_weights: tuple[float, ...]) -> Tensor | None:
+        """Σ hop_weights[k]·ÂᵏX for every node, if that is one of the tables that were kept."""
+        for hop, table in enumerate(self.tables):
+            if hop_weights == (0.0,) * hop + (1.0,):
+                return table
+        return None
 
     def inputs(self, settings: Settings, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """What the encoder's weights would see with whole neighbourhoods, at unit length."""
@@ -63,3 +78,12 @@ class SampleHops:
         mixed = sum(float(weight) * self.hops[hop, rows] for hop, weight in enumerate(weights) if weight)
         scales = self.columns.column_scales(settings.structure_weight)
         return unit_rows((mixed * scales)[:, scales > 0])
+
+
+def _hop_at(nodes: Tensor, graph: GCNOperator, table: Tensor, workspace: Workspace) -> Tensor:
+    """Those rows of Â·table. A large graph on the host is spared the other rows."""
+    if not table.is_cpu or table.dtype != torch.bfloat16:
+        return propagate(graph, table, (0.0, 1.0), workspace)[nodes]
+    from wsne_dgl.samplers.host_neighbors import HostSampler  # only large tables repay loading compiled code
+
+    return HostSampler(graph, fanout=1).whole(nodes).aggregate(table)

@@ -1,56 +1,38 @@
-"""Choose the settings, and predict each judged pair with a model that never saw it."""
+"""Choose the linear model's settings, and predict judged pairs with models that never saw them."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 
-from wsne_dgl.clustering.assignment import assign, soft_clusters
-from wsne_dgl.clustering.head import ClusterHead
-from wsne_dgl.clustering.likelihood import best_sharpness
-from wsne_dgl.clustering.strategy import FREE_NODES, find_clusters
+from wsne_dgl.clustering.strategy import find_clusters
 from wsne_dgl.config import Settings
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.contradictions import find_doubts
-from wsne_dgl.constraints.judgements import Constraints
-from wsne_dgl.evaluation.scores import auc
 from wsne_dgl.nn.adjacency import Adjacency
 from wsne_dgl.nn.operator import GCNOperator
-from wsne_dgl.pairs.classifier import PairClassifier, pair_scores
 from wsne_dgl.training.fitting import Problem, train_encoder
 from wsne_dgl.training.inference import infer
 from wsne_dgl.training.ranks import Ranks
 from wsne_dgl.training.workspace import Workspace
 from wsne_dgl.tuning.candidates import SampleHops
+from wsne_dgl.tuning.folds import FOLDS, Fold, HeldOut, assign_folds, judge_folds, novel_rows
 from wsne_dgl.tuning.sample import Sample
 from wsne_dgl.tuning.screening import Screen
 from wsne_dgl.utils.seeds import derive_seed
 
-FOLDS = 4
-MIN_PAIRS = 20
+ENOUGH_HELD_OUT = 600  # pairs that calibrate to about two points. Further folds are left out
+FOLD_MERGES = 3  # starts by merging: a fold need only be about as good as the final model
+MOST_FOLD_STEPS = 200  # the linear model has settled by then, however many steps the user gives the final one
 
 
 @dataclass(frozen=True)
-class HeldOut:
-    """What the folds learnt from pairs that they had not seen."""
+class Search:
+    """The settings that the search chose, and what its folds say of them."""
 
-    classifier: PairClassifier
-    log_odds: np.ndarray  # that each of the sample's constraints is a must-link
-    sharpness: float  # the factor on cluster logits that suits such pairs
-    auc: float | None
-
-
-@dataclass(frozen=True)
-class _Fold:
-    held: np.ndarray  # which constraints it never saw
-    z: np.ndarray
-    head: ClusterHead
-
-    def best_sharpness(self, unseen: Constraints) -> float:
-        rows = np.union1d(unseen.pairs, np.arange(0, len(self.z), 1 + len(self.z) // FREE_NODES))
-        among_rows = replace(unseen, pairs=np.searchsorted(rows, unseen.pairs))
-        return best_sharpness(self.head.logits(self.z[rows]), among_rows, reach=1.0)[0]
+    settings: Settings
+    held_out: HeldOut
 
 
 def search(
@@ -64,47 +46,28 @@ def search(
     seed: int,
     device: torch.device,
     ranks: Ranks,
-) -> tuple[Settings, HeldOut]:
+) -> Search:
     """Each fold makes its own choice of settings and of k, so its pairs take no part in training or choosing."""
     constraints = sample.constraints
-    fold = np.empty(len(constraints), int)
-    fold[np.lexsort((np.random.default_rng(seed).random(len(fold)), constraints.must))] = np.arange(len(fold)) % FOLDS
+    fold = assign_folds(constraints, seed)
     screen = Screen(hops, constraints, fold, seed)
     adjacency = Adjacency.of(sample.graph, device)
     # The hops already hold the sampled layer's sum, so here that layer passes its input through.
     identity = GCNOperator(adjacency, torch.ones(adjacency.n_nodes, device=device), self_share=1.0)
 
-    def fit_fold(held: int) -> _Fold:
-        settings, fold_seed = screen.choose(start, fixed, without=held), derive_seed(seed, held)
-        known = constraints[fold != held]
+    def fit_fold(number: int) -> Fold:
+        settings, fold_seed = screen.choose(start, fixed, without=number), derive_seed(seed, number)
+        settings = settings.updated({"steps": min(settings.steps, MOST_FOLD_STEPS)})
+        held, known = np.flatnonzero(fold == number), constraints[fold != number]
         in_doubt = find_doubts(known, noisy)
         problem = Problem(adjacency, identity, torch.from_numpy(hops.inputs(settings)).to(device))
         encoder, _ = train_encoder(problem, Closure.of(known, in_doubt), settings, fold_seed, device)
         z = infer(encoder, identity, problem.inputs, Workspace(device)).cpu().numpy()
-        return _Fold(fold == held, z, find_clusters(z, known, in_doubt, n_clusters, settings, fold_seed, merges=3).head)
+        head = find_clusters(z, known, in_doubt, n_clusters, settings, fold_seed, merges=FOLD_MERGES).head
+        return Fold(held, novel_rows(held, constraints), z, head)
 
-    folds = ranks.map(fit_fold, range(FOLDS))
-    return ranks.on_first(lambda: (screen.choose(start, fixed), _judge_folds(folds, constraints, noisy)))
-
-
-def _judge_folds(folds: list[_Fold], constraints: Constraints, noisy: bool) -> HeldOut:
-    # A pair that the other folds imply says nothing about how well new pairs are predicted.
-    novel, log_sharpness = np.empty(len(constraints), bool), np.zeros(len(folds))
-    for place, fold in enumerate(folds):
-        novel[fold.held] = ~np.logical_or(*Closure.of(constraints[~fold.held]).implied(constraints.pairs[fold.held]))
-        if len(unseen := constraints[fold.held & novel]):
-            log_sharpness[place] = np.log(fold.best_sharpness(unseen))
-
-    scores = np.empty((len(constraints), 2))
-    for place, fold in enumerate(folds):
-        head, known = fold.head.sharpened(np.exp(np.delete(log_sharpness, place).mean())), constraints[~fold.held]
-        soft, in_doubt = soft_clusters(fold.z, head), find_doubts(known, noisy)
-        labels = assign(fold.z, head, soft, known, in_doubt, noisy=noisy, n_clusters=head.n_clusters).labels
-        scores[fold.held] = pair_scores(fold.z, soft, constraints.pairs[fold.held])
-
-    classifier = PairClassifier.uncalibrated(folds[0].z.shape[1], labels).calibrated(scores[novel], constraints[novel])
-    # The classifier has seen every pair by now, so the estimate ranks them by a fixed sum instead.
-    ranking = scores.sum(axis=1)
-    kinds = ranking[novel & constraints.must], ranking[novel & ~constraints.must]
-    estimate = auc(*kinds) if min(map(len, kinds)) >= MIN_PAIRS else None
-    return HeldOut(classifier, classifier.score_log_odds(scores), float(np.exp(log_sharpness.mean())), estimate)
+    # A judgement in doubt is weighed by a model that never saw it, so then every fold is needed.
+    held_per_fold = max(1, len(novel_rows(np.flatnonzero(fold == 0), constraints)))
+    n_folds = FOLDS if find_doubts(constraints, noisy).any() else min(FOLDS, -(-ENOUGH_HELD_OUT // held_per_fold))
+    folds = ranks.map(fit_fold, range(n_folds))
+    return ranks.on_first(lambda: Search(screen.choose(start, fixed), judge_folds(folds, sample, noisy)))
