@@ -25,7 +25,7 @@ TITLES = (
     "A second look at {}, with notes on {} and {}",
     "Do {} and {} explain {}?",
 )
-ON_TOPIC = 0.75  # the share of a title's words from its own topic: a reader can usually tell, but not always
+ON_TOPIC = 0.65  # the share of a title's words from its own topic: a reader can usually tell, but not always
 
 
 def write_titles(topics: np.ndarray, rng: np.random.Generator) -> list[str]:
@@ -41,7 +41,7 @@ def write_titles(topics: np.ndarray, rng: np.random.Generator) -> list[str]:
 
 def write_files(folder: Path) -> None:
     rng = np.random.default_rng(0)
-    graph, topics = planted_graph(EARLIER_PAPERS + LATER_PAPERS, len(TOPICS), degree=7, homophily=0.7, n_features=0)
+    graph, topics = planted_graph(EARLIER_PAPERS + LATER_PAPERS, len(TOPICS), degree=7, homophily=0.55, n_features=0)
     ids = np.array([f"P{number:04}" for number in range(graph.n_nodes)])
     papers = pd.DataFrame({"id": ids, "title": write_titles(topics, rng), "topic": np.array(list(TOPICS))[topics]})
 

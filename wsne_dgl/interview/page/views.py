@@ -16,10 +16,12 @@ LISTED_CLUSTERS = 40
 LISTED_MEMBERS = 50
 LISTED_NEIGHBORS = 4
 RECENT_ANSWERS = 20
-# The clusters count as settled when the latest answers were nearly all foreseen, and together moved few nodes.
+# The clusters have settled when the latest answers were nearly all foreseen and moved few of the nodes. Questions are
+# chosen to be hard, so surprises may never stop: it is also enough that they moved a sliver of an average cluster.
 SETTLING_ANSWERS = 10
-SETTLED_FORESEEN = 0.85
-SETTLED_MOVED = 0.02
+NEARLY_ALL = 0.85
+FEW_NODES = 0.02
+SLIVER = 0.05
 
 
 def state(sitting: Sitting) -> dict[str, Any]:
@@ -32,7 +34,7 @@ def state(sitting: Sitting) -> dict[str, Any]:
         "saved": sitting.is_saved,
         "nodes": len(run.ids),
         "question": _question(sitting, run),
-        "gauge": _gauge(sitting),
+        "gauge": _gauge(sitting, len(numbers)),
         "grain": interview.grain,
         "grains": {name: int(count) for name, count in interview.grains_.items()},
         "n_clusters": len(numbers),
@@ -120,12 +122,13 @@ def _listed_neighbors(run: Run, nodes: np.ndarray, common: np.ndarray) -> list[d
     return [{"caption": line, "common": bool(flag)} for line, flag in zip(lines, is_common[order], strict=True)]
 
 
-def _gauge(sitting: Sitting) -> dict[str, Any]:
+def _gauge(sitting: Sitting, n_clusters: int) -> dict[str, Any]:
     """Answers of earlier sittings were replayed all at once, so only this one's are measured."""
     answers = sitting.interview.answers_.dropna(subset=["foreseen"]).tail(RECENT_ANSWERS)
     foreseen, moved = answers["foreseen"].to_numpy(bool), answers["moved"].to_numpy(int)
     settled = None
     if len(answers) >= SETTLING_ANSWERS:
         share_moved = moved[-SETTLING_ANSWERS:].sum() / len(sitting.interview.labels_)
-        settled = bool(foreseen.mean() >= SETTLED_FORESEEN and share_moved <= SETTLED_MOVED)
+        is_predictable = foreseen.mean() >= NEARLY_ALL and share_moved <= FEW_NODES
+        settled = bool(is_predictable or share_moved <= SLIVER / n_clusters)
     return {"foreseen": foreseen.tolist(), "moved": moved.tolist(), "settled": settled, "slots": RECENT_ANSWERS}
