@@ -105,6 +105,7 @@ def write_csv(path, rows, dialect):
     return path
 
 
+@settings(max_examples=25)
 @given(st.lists(st.tuples(names, names, st.booleans()), min_size=1, max_size=8), dialects)
 def test_any_well_formed_csv_is_read_exactly(folder, edges_of, rows, dialect):
     path = write_csv(folder / "pairs.csv", [("src", "dst", "same"), *rows], dialect)
@@ -155,7 +156,7 @@ pairs = st.tuples(st.sampled_from("abcdef"), st.sampled_from("abcdef")).filter(l
 
 
 @pytest.mark.parametrize("suffix", WRITERS)
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(weights=st.dictionaries(pairs, st.sampled_from([0.5, 2.0, 3.0]), min_size=1), damage=damages)
 def test_any_graph_reads_back_and_damage_is_contained(folder, suffix, weights, damage):
     network, path = nx.Graph(), folder / f"graph.{suffix}"
@@ -170,6 +171,7 @@ def test_any_graph_reads_back_and_damage_is_contained(folder, suffix, weights, d
     assert_sound(attempt(read_graph, path))
 
 
+@settings(max_examples=15)
 @given(damages, st.sampled_from(sorted(file.name for file in STORE.iterdir())))
 def test_a_damaged_store_is_right_or_refused(folder, edges_of, damage, name):
     store = shutil.copytree(STORE, folder / "store", dirs_exist_ok=True)

@@ -13,6 +13,8 @@ DENSE = np.array([[0, 2.0, 0], [0, 0, 3], [0, 0, 0]])
 ENDS, WEIGHTS = torch.tensor([[0, 1], [1, 2]]), torch.tensor([2.0, 3.0])
 FEATURES = torch.arange(6.0).reshape(3, 2)
 
+pytestmark = pytest.mark.filterwarnings("ignore:Sparse CSR tensor support is in beta")
+
 
 def dgl_graph():
     graph = import_dgl().graph(tuple(ENDS))

@@ -43,6 +43,12 @@ def test_vectors_are_features(cell, tmp_path):
         np.testing.assert_allclose(np.stack(graph.node_table.v), VECTORS, atol=1e-6)
 
 
+def test_vectors_that_a_model_does_not_use_are_not_kept():
+    frame = pd.DataFrame({"x": VECTORS[:, 0]})
+    later = as_graph(None, frame.assign(v=list(VECTORS)), recipe=as_graph(None, frame).recipe)
+    assert later.node_table.columns.tolist() == ["x"]
+
+
 def test_a_missing_vector_is_the_mean():
     frame = pd.DataFrame({"id": ["a", "c", "b"], "v": [[1.0, 2.0], [3.0, 6.0], None]})
     assert as_graph([("a", "b"), ("c", "d")], frame).features.tolist() == [[1, 2], [2, 4], [3, 6], [2, 4]]

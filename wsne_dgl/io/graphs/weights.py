@@ -45,7 +45,7 @@ def tie_values(table: Table, place: int, options: ReadOptions, *, blank: float =
 
 
 def check_unused_columns(table: Table, places: list[int], *, lists_all_pairs: bool) -> None:
-    """Refuse to ignore a column that may say which rows are edges: one of signs or of ties, or any beside a list of all pairs."""
+    """Refuse to ignore a column that may say which rows are edges: signs, ties, or any beside a list of all pairs."""
     rows = np.unique(np.linspace(0, len(table) - 1, SAMPLE_ROWS).astype(np.int64))
     sample = table.take(rows) if places and len(table) else table
     for place in places:

@@ -17,6 +17,7 @@ from wsne_dgl.io.tables.column_types import TypedColumn, declared_type, detect_t
 from wsne_dgl.io.tables.id_columns import is_row_numbers
 from wsne_dgl.io.tables.nodes import NodeRows
 from wsne_dgl.io.tables.recipes import fit_recipe
+from wsne_dgl.io.tables.vectors import is_vector_column
 
 GEPHI_DRAWING = ("r", "g", "b", "size", "x", "y", "z")
 OWN_RESULTS = ("cluster", "confidence", "clustername")
@@ -56,6 +57,7 @@ def attach_table(graph: Graph, rows: NodeRows, options: ReadOptions, label_colum
     frame = _in_node_order(rows, {names[place]: typed.values for place, typed in types.items()}, graph.n_nodes)
     if recipe:
         unused = {place: "ignored: not used by the model" for place in types if place not in fitted}
+        frame = frame.drop(columns=[names[place] for place in unused if is_vector_column(frame[names[place]])])
         blocks = feature_blocks(frame, recipe, counted={})
     else:
         unused = _only_for_reading(rows, {place: typed for place, typed in types.items() if place not in declared})
