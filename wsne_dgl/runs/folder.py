@@ -17,6 +17,7 @@ from wsne_dgl.runs.context import NodeContext
 from wsne_dgl.runs.edits import CLUSTERS, CONSTRAINTS, edited_tables, keep_copy, typed_names, write_tables
 from wsne_dgl.runs.locking import locked
 from wsne_dgl.runs.names import NAMES, read_names, with_names, write_names
+from wsne_dgl.runs.older_formats import upgraded
 from wsne_dgl.runs.run import Run
 from wsne_dgl.utils.archive import read_archive, rebuild, write_archive
 from wsne_dgl.utils.atomic import atomic_folder
@@ -135,7 +136,7 @@ def read_run(folder: Path) -> Run:
     for name in (MODEL, IDS, EMBEDDINGS):
         if not (folder / name).is_file():
             raise InputError(f"{folder / name} is missing")
-    contents = read_archive(folder / MODEL)
+    contents = upgraded(read_archive(folder / MODEL))
     with reading(folder / EMBEDDINGS, "a run's embedding"):
         embedding = map_array(folder / EMBEDDINGS)
         found = [list(embedding.shape), array_checksums(embedding)]
