@@ -76,5 +76,6 @@ def test_one_heavy_edge_does_not_switch_the_others_off(n_edges):
     weights = np.r_[1e6, np.full(n_edges - 1, 2.0)]
     graph = Graph.from_edges(np.arange(n_edges), np.arange(n_edges) + 1, pd.RangeIndex(n_edges + 1), weights)
     scaled = with_scaled_weights(graph).weights
+    assert with_scaled_weights(graph, capped=False).weights.max() > 0.9 * n_edges
     assert scaled.mean() == pytest.approx(1)
     assert scaled.min() > 0.6 and scaled.max() == pytest.approx(10 * scaled.min())

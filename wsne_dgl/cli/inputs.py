@@ -60,7 +60,7 @@ def file_options(args: Namespace) -> dict[str, Any]:
 
 
 def load_graph(
-    args: Namespace, *, directed: bool = False, recipe: dict[str, Any] | None = None, encoding: Any = None
+    args: Namespace, *, directed: bool = False, recipe: dict[str, Any] | None = None
 ) -> "tuple[Graph, np.ndarray | None]":
     """The graph, and its labels if `--labels` was given."""
     from wsne_dgl.io.labels import read_labelled_graph
@@ -70,7 +70,7 @@ def load_graph(
         args.features,
         args.labels,
         directed=directed,
-        recipe=recipe or encoding,
+        recipe=recipe,
         ignore_columns=[name for names in args.ignore_columns for name in names.split(",") if name],
         column_kinds=dict(args.column),
         **{name: getattr(args, name) for name in PLAIN_OPTIONS},

@@ -121,8 +121,8 @@ def find_placeholders(columns: sp.csc_array) -> np.ndarray:
     return np.sort(np.array(found, columns.dtype))
 
 
-def with_scaled_weights(graph: Graph) -> Graph:
-    """The graph with its extreme weights capped, and a mean weight of 1.
+def with_scaled_weights(graph: Graph, *, capped: bool = True) -> Graph:
+    """The graph with a mean weight of 1, after its extreme weights are `capped`.
 
     Self loops and must-links weigh 1, so weights in small units would switch the graph off, as would one huge weight.
     """
@@ -132,7 +132,7 @@ def with_scaled_weights(graph: Graph) -> Graph:
     # An undirected edge is stored twice, and the heaviest edge of a small graph must not set its own cap.
     sample = np.sort(sample)[: max(1, len(sample) - 2)]
     cap = min(times * float(np.quantile(sample, share, method="lower")) for share, times in WEIGHT_CAPS.items())
-    weights = np.minimum(graph.weights, np.float32(min(cap, UNLIMITED)))
+    weights = np.minimum(graph.weights, np.float32(min(cap, UNLIMITED) if capped else UNLIMITED))
     weights /= np.float32(weights.mean(dtype=np.float64))
     return replace(graph, weights=weights)
 

@@ -193,11 +193,6 @@ class Graph:
         return cls(np.zeros(len(ids) + 1, np.int32), np.empty(0, np.int32), None, ids)
 
     @property
-    def encoding(self) -> dict[str, Any] | None:
-        """The recipe."""
-        return self.recipe
-
-    @property
     def n_nodes(self) -> int:
         """The number of nodes, isolated ones included."""
         return len(self.indptr) - 1

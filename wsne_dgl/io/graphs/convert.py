@@ -22,18 +22,13 @@ from wsne_dgl.io.tables.frames import as_frame
 
 
 def as_graph(
-    graph: Any,
-    features: Any = None,
-    *,
-    directed: bool = False,
-    recipe: dict[str, Any] | None = None,
-    encoding: Any = None,
+    graph: Any, features: Any = None, *, directed: bool = False, recipe: dict[str, Any] | None = None
 ) -> Graph:
     """Convert what an estimator was given, without changing the user's objects, whose memory the result may share.
 
     It is `read_graph` with the defaults, except that a `Graph` which needs no change is returned as it is.
     """
-    options = ReadOptions(directed=directed, recipe=recipe or encoding)
+    options = ReadOptions(directed=directed, recipe=recipe)
     converted = to_graph(graph, options, with_features=features is None)
     if isinstance(graph, Graph) and converted is not None and features is None:
         has_columns = graph.node_table is not None or is_two_mode(graph)
