@@ -63,9 +63,8 @@ class ClassQuestions:
         node, anchor = judgements.pairs[-1].tolist()
         if not self.evidence.may_repeat((node, anchor)):
             return
-        row = np.flatnonzero(placement.examples == node)[0]
-        without_it = placement.targets[row] - placement.weights[row] / placement.precision[row, row]
-        chances, error = chances_of(without_it[None])[0], self.evidence.error_rate
+        chances = chances_of(placement.left_out_scores()[placement.examples == node])[0]
+        error = self.evidence.error_rate
         refusals = (judgements.pairs[:, 0] == node) & ~judgements.must
         chances[self.judged_classes[refusals, 1]] *= error
         right = chances[self.judged_classes[-1, 0]] / chances.sum()

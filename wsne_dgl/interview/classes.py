@@ -14,6 +14,7 @@ from wsne_dgl.clustering.soft import SoftClusters
 from wsne_dgl.interview.answers import Evidence, Question
 from wsne_dgl.interview.class_questions import ClassQuestions
 from wsne_dgl.interview.placement import Placement, chances_of, groups_to_place
+from wsne_dgl.interview.self_training import SelfTrained
 from wsne_dgl.interview.start import Start
 from wsne_dgl.pairs.suspicion import suspicion
 from wsne_dgl.runs.run import Run
@@ -25,7 +26,6 @@ COARSER, FINER = 0.6, 1.6  # times the fitted number of clusters: far enough apa
 START_WEIGHT = 2.0
 FITTED_PER_ANSWER = 5.0
 EAGER_NODES = 30_000  # up to here, labelling every node after every answer adds little to the wait
-CONFIDENCE_SHARPNESS = 8.0
 # Votes spread along the edges, as in personalised PageRank, where the edges mostly stay within the clusters.
 SPREAD_STEPS = 6
 SPREAD_REACH = 0.85
@@ -84,6 +84,7 @@ class ClassView:
         seeds = np.fromiter(_seeds(guide.typical, evidence, self._is_new), np.int64)
         groups = groups_to_place(start, seeds, evidence, self._is_new)
         self._placement = Placement.of(start, seeds, evidence, groups, self._trust)
+        self._labeller = SelfTrained.of(self._placement, guide.sample_points, self._trust)
         self.landmarks = np.array([nodes[0] for nodes in self._placement.anchors])
         self.n_clusters = len(self.landmarks)
 
@@ -101,7 +102,7 @@ class ClassView:
         """The classes of a few nodes. On a large graph, it leaves out the votes of their neighbours."""
         if len(self._guide.watched) == len(self._guide.start.labels) or not self._is_new.any():
             return self.labels[nodes]
-        labels = self._placement.scores(self._guide.start.points(nodes)).argmax(axis=1)
+        labels = self._labeller.scores(self._guide.start.points(nodes)).argmax(axis=1)
         pinned, classes = self._pinned
         rows = np.isin(nodes, pinned)
         labels[rows] = classes[np.searchsorted(pinned, nodes[rows])]
@@ -116,7 +117,7 @@ class ClassView:
     def questions(self) -> Iterator[Question]:
         """Best first."""
         guide, (pinned, classes) = self._guide, self._pinned
-        chances = chances_of(self._placement.scores(guide.sample_points))
+        chances = chances_of(self._labeller.scores(guide.sample_points))
         judged_classes = classes[np.searchsorted(pinned, self._evidence.judgements.pairs)]
         yield from ClassQuestions(
             self._placement,
@@ -183,9 +184,10 @@ class ClassView:
         if not self._is_new.any():
             classes_of_clusters = np.eye(len(placement.anchors), dtype=np.float32)[placement.class_of_cluster]
             return guide.start.shares(slice(None)) @ classes_of_clusters
+        sharpness = placement.calibrated_sharpness()
         votes = np.empty((len(guide.start.labels), len(placement.anchors)), np.float32)
         for rows in row_chunks(len(votes), len(placement.examples) + guide.start.embedding.shape[1]):
-            votes[rows] = softmax(CONFIDENCE_SHARPNESS * placement.scores(guide.start.points(rows)))
+            votes[rows] = softmax(sharpness * self._labeller.scores(guide.start.points(rows)))
         certain = np.eye(votes.shape[1], dtype=np.float32)[classes]
         votes[pinned] = certain
         votes = guide.spread(votes, SPREAD_SHARE * guide.edge_trust * (1 - self._trust))

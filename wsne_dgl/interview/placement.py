@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 from scipy.linalg import cho_solve, solve_triangular
+from scipy.special import log_softmax
 
 from wsne_dgl.interview.answers import Evidence
 from wsne_dgl.interview.start import Points, Start
@@ -20,6 +21,8 @@ NOISE = 0.5  # the variance of a node's class about what its place suggests
 SHARPNESS = 6.0  # from the regression's scores to logits
 NEW_CLASS = 0.02  # a node founds a class when no class that it may join has this chance,
 MOST_REFUSALS = 5  # or when it has been parted from this many: asking about them all costs too much
+SHARPNESS_GRID = np.geomspace(2, 16, 25)
+SHARPNESS_SPREAD = 0.5  # of its logarithm, over graphs
 # The regression is cubic in its nodes. Older ones keep their class, but stop pulling others.
 MOST_EXAMPLES = 800
 
@@ -103,6 +106,18 @@ class Placement:
     def scores(self, points: Points) -> np.ndarray:
         """(nodes, classes): near 1 for a node's class, and near 0 for the others."""
         return points.shares @ self.prior + points.kernel(self.points) @ self.weights
+
+    def left_out_scores(self) -> np.ndarray:
+        """(examples, classes): what each example would score had it not been one."""
+        return self.targets - self.weights / self.precision.diagonal()[:, None]
+
+    def calibrated_sharpness(self) -> float:
+        """From scores to honest logits: what best foretells the class of each example from the others."""
+        is_test = (self.targets.max(axis=1) == 1) & ~np.isin(self.examples, [nodes[0] for nodes in self.anchors])
+        logits = SHARPNESS_GRID[:, None, None] * self.left_out_scores()[is_test]
+        fit = (log_softmax(logits, axis=2) * self.targets[is_test]).sum(axis=(1, 2))
+        drift = np.log(SHARPNESS_GRID / SHARPNESS) / SHARPNESS_SPREAD
+        return float(SHARPNESS_GRID[np.argmax(fit - drift**2 / 2)])
 
 
 def chances_of(scores: np.ndarray) -> np.ndarray:
