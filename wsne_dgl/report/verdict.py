@@ -19,7 +19,8 @@ def counted(count: int, noun: str) -> str:
 
 def verdict(run: Run) -> list[str]:
     """A few sentences on what was found and how far to trust it, the most important first."""
-    sentences = [run.summary.get("verdict"), _describe_sizes(run), _describe_judgements(run), _describe_confidence(run)]
+    on_judgements = run.summary.get("verdict") if len(run.constraints) else None
+    sentences = [on_judgements, _describe_sizes(run), _describe_judgements(run), _describe_confidence(run)]
     return [sentence for sentence in sentences if sentence]
 
 
