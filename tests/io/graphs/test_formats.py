@@ -147,6 +147,7 @@ def test_a_matrix_in_other_containers(adjacency, tmp_path):
     ("save", "message"),
     [
         (lambda frame: frame.assign(Total=frame.sum()).to_csv(), "'Total' holds totals"),
+        (lambda frame: frame.assign(note="seen").to_csv(), "expected a number in 'note'"),
         (lambda frame: frame.to_csv().replace("birch,1", "birch,#REF!"), "line 3: expected a number in 'alder'"),
         (
             lambda frame: pd.DataFrame(np.arange(96).reshape(12, 8) % 5 + 1).add_prefix("q").to_csv(index=False),

@@ -145,6 +145,8 @@ def test_na_among_words_is_missing_unless_declared(write):
 def test_untidy_numbers_in_records_stay_as_typed():
     years = ["1996", "1997", "1998", "(1992),", "1996", "n.d."]
     assert as_graph(None, pd.DataFrame({"year": years})).node_table.year.tolist() == years
+    with pytest.raises(InputError, match=r"row 3: expected a number in 'profit', found '\(310.5\)'"):
+        as_graph(None, pd.DataFrame({"profit": ["1.5", "20.25", "(310.5)"]}))
 
 
 @pytest.mark.parametrize("suffix", ["gexf", "gml", "graphml"])

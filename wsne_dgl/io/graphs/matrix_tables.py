@@ -42,6 +42,11 @@ def looks_like_matrix(table: Table) -> bool:
         # Three edges with a weight, in a DataFrame with its default names, are such a square too.
         return len(table) >= MIN_UNLABELLED_ROWS or not table.names[places[0]].isdigit() or _is_plain(table, places)
 
+    if labels is not None and 2 < len(table) < len(places):
+        row_names = set(table.text(labels).to_pylist())
+        if _holds_words(table, labels) and row_names <= set(table.names):  # a square, with more columns beside it
+            return True
+
     corner = _corner(table, places)
     if not _matching(corner, f"{NO_TIE}|{TIE}").all():
         return False

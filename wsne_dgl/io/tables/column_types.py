@@ -105,7 +105,10 @@ def _whole_if_possible(values: np.ndarray) -> np.ndarray:
 
 
 def _is_untidy(table: Table, place: int) -> bool:
-    """Whether the cells that are not plain numbers are anything but a spreadsheet's errors, such as #DIV/0!."""
-    text = table.text(place)
-    is_plain = pc.or_(is_missing(text), matches(text, rf"{PLAIN_NUMBER}|#[A-Z/0]+[!?]?|[-+]?(?i:inf\w*)"))
-    return not pc.all(is_plain).as_py()
+    """Whether the cells are as people type them, rather than measurements with a slip or a spreadsheet's error."""
+    cells = pc.unique(table.text(place))
+    is_plain = pc.or_(is_missing(cells), matches(cells, rf"{PLAIN_NUMBER}|#[A-Z/0]+[!?]?|[-+]?(?i:inf\w*)"))
+    untidy = cells.filter(pc.invert(is_plain))
+    if not pc.any(matches(cells, r"[-+]?\d*\.\d*[1-9]\d*")).as_py():  # whole numbers, such as years
+        return len(untidy) > 0
+    return pc.sum(pc.match_substring_regex(untidy, r"[\pL\p{Sc}]"), min_count=0).as_py() > 1  # units or currencies
