@@ -46,11 +46,17 @@ def embedded(table, model="letters"):
     return with_text_vectors(as_graph(None, table), model, progress=Progress())
 
 
-def test_vectors_replace_the_words_and_other_features_stay():
-    graph = embedded(PAPERS)
-    assert graph.feature_names == ["pages", *(f"abstract (meaning) {place}" for place in range(26))]
+def test_vectors_follow_the_other_features():
+    graph, plain = embedded(PAPERS), as_graph(None, PAPERS)
+    assert graph.feature_names == [*plain.feature_names, *(f"abstract (meaning) {place}" for place in range(26))]
     expected = LetterCounts("letters", None).encode(PAPERS["abstract"].fillna(""))
-    np.testing.assert_allclose(graph.features[:, 1:], expected, atol=1e-6)
+    np.testing.assert_allclose(graph.features[:, -26:], expected, atol=1e-6)
+
+
+def test_words_alone_weigh_as_much_as_the_vectors():
+    features = embedded(people_table(200)[0][["street"]]).features
+    lengths = np.sqrt(features[:, :-26].power(2).sum(axis=1))
+    assert np.median(lengths) == pytest.approx(1)
 
 
 def test_a_loaded_run_embeds_the_same_columns_again(tmp_path):

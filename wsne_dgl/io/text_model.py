@@ -1,4 +1,4 @@
-"""Long text as vectors from a sentence-transformers model, in place of its words."""
+"""Long text as vectors from a sentence-transformers model, beside its words."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -19,37 +19,52 @@ CHUNK_TEXTS = 256  # between updates of the progress bar
 SUFFIX = " (meaning)"
 
 
-def with_text_vectors(
-    graph: Graph, model: PathLike, columns: list[str] | None = None, *, device: Any = "auto", progress: Progress
-) -> Graph:
+def with_text_vectors(graph: Graph, model: PathLike | None, *, device: Any = "auto", progress: Progress) -> Graph:
     """The graph with a column of vectors beside each of its long texts, and those vectors among its features.
 
-    `model` is a folder, or a name that is downloaded if need be. The result's notes give it and the `columns`.
+    `model` is a folder, or a name that is downloaded if need be. What is chosen here goes into the graph's recipe, and
+    a `model` of None follows that recipe, which leaves the graph as it is if it names no model.
     """
+    recipe, names = graph.recipe or {}, graph.feature_names or []
     table = pd.DataFrame() if graph.node_table is None else graph.node_table
-    columns = _long_columns(table) if columns is None else columns
-    if missing := [name for name in columns if name not in table]:
+    if model is not None:
+        source = Path(model).resolve() if Path(model).is_dir() else model  # so that `apply` finds it from anywhere
+        chosen = {"model": str(source), "columns": _long_columns(table), "rarity": _word_rarity(graph)}
+        recipe = recipe | {"text_model": chosen}
+    if "text_model" not in recipe:
+        return graph
+    chosen = recipe["text_model"]
+    if missing := [name for name in chosen["columns"] if name not in table]:
         raise InputError(f"the text model was used on a column {missing[0]!r}, which this table lacks")
-    encoder = _load(model, device)
-    vectors = {name: _embed(encoder, table[name], progress) for name in columns}
+    encoder = _load(chosen["model"], device)
+    vectors = {f"{name}{SUFFIX}": _embed(encoder, table[name], progress) for name in chosen["columns"]}
 
-    names = graph.feature_names or []
-    kept = [place for place, name in enumerate(names) if not name.startswith(tuple(f"{c}: " for c in columns))]
     parts: list[Any] = [np.nan_to_num(matrix) for matrix in vectors.values()]
-    if kept and graph.features is not None:
-        parts.insert(0, graph.features[:, kept])
+    if graph.features is not None:
+        parts.insert(0, graph.features if chosen["rarity"] is None else _weighted(graph.features, chosen["rarity"]))
     features = sp.hstack(list(map(sp.csr_array, parts)), format="csr") if sp.issparse(parts[0]) else np.hstack(parts)
-    names = [names[place] for place in kept]
-    names += [f"{name}{SUFFIX} {place}" for name, matrix in vectors.items() for place in range(matrix.shape[1])]
-    source = str(Path(model).resolve() if Path(model).is_dir() else model)  # so that `apply` finds it from anywhere
-    uses = graph.notes.get("columns", {}) | {f"{name}{SUFFIX}": "vector" for name in columns}
     return replace(
         graph,
         features=features,
-        feature_names=names,
-        node_table=table.assign(**{f"{name}{SUFFIX}": list(matrix) for name, matrix in vectors.items()}),
-        notes=graph.notes | {"columns": uses, "text_model": source, "text_model_columns": columns},
+        feature_names=names + [f"{name} {place}" for name, rows in vectors.items() for place in range(rows.shape[1])],
+        node_table=table.assign(**{name: list(matrix) for name, matrix in vectors.items()}),
+        recipe=recipe,
+        notes=graph.notes | {"columns": graph.notes.get("columns", {}) | dict.fromkeys(vectors, "vector")},
     )
+
+
+def _word_rarity(graph: Graph) -> list[float] | None:
+    """A table of words alone has raw counts as features, which would drown the vectors. Mixed ones come scaled."""
+    if not isinstance(graph.features, sp.sparray) or (graph.recipe or {}).get("scaling"):
+        return None
+    holders = np.bincount(graph.features.indices, minlength=graph.features.shape[1])
+    return np.log((1 + graph.n_nodes) / (1 + holders)).round(3).tolist()
+
+
+def _weighted(counts: Any, rarity: list[float]) -> sp.csr_array:
+    """TF-IDF rows of length 1, as the vectors are."""
+    rows = counts.log1p() @ sp.diags_array(np.array(rarity, np.float32))
+    return sp.diags_array(1 / np.sqrt(rows.power(2).sum(axis=1)).clip(min=1e-12)) @ rows
 
 
 def _long_columns(table: pd.DataFrame) -> list[str]:

@@ -25,10 +25,7 @@ def transfer(
     entities, places, checksums = run.model.entities, find(graph.ids, run.ids), None
     if entities is not None or run.model.columns.feature_map is not None:
         check_same_recipe(run.model.encoding, graph)
-    as_read, notes = graph, run.summary["input"]
-    if "text_model" in notes:
-        name, columns = notes["text_model"], notes["text_model_columns"]
-        graph = with_text_vectors(graph, name, columns, device=device, progress=progress)
+    as_read, graph = graph, with_text_vectors(graph, None, device=device, progress=progress)
     records = None if entities is None else Records.of(graph, like=entities.records)
     if run.checksums is not None:
         # A table's ids may be mere row numbers, so a row is the same node only if it also reads the same.
