@@ -14,6 +14,7 @@ class Settings:
 
     # Inputs. The search chooses structure_weight, hop_weights, self_share and pull, starting from these.
     normalise_inputs: bool = True
+    cap_weights: bool = True
     structure_weight: float = 0.0
     hop_weights: tuple[float, ...] = (1.0, 0.0, 1.0, 0.0, 1.0)
     topology_optimisation: bool = False

@@ -8,4 +8,5 @@ def upgraded(contents: dict[str, Any]) -> dict[str, Any]:
     if contents["summary"]["format_version"] == 1:
         # Format 1 had only the linear model. It has the same weights today.
         contents["model"]["settings"]["capacity"] = "linear"
+        contents["model"]["settings"]["cap_weights"] = False
     return contents

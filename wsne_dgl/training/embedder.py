@@ -50,7 +50,7 @@ class Embedder:
     ) -> None:
         """Scratch files go in `scratch`, or in its nearest parent that exists."""
         if settings.normalise_inputs:
-            graph = with_scaled_weights(graph)
+            graph = with_scaled_weights(graph, capped=settings.cap_weights)
         self.graph, self.settings, self.device = graph, settings, device
         self.workspace = plan_workspace(graph, settings, device, ranks, scratch)
         self.adjacency = Adjacency.of(graph, self.workspace.device)
