@@ -11,12 +11,13 @@ from numba import extending, types
 from numba.core import cgutils
 
 from wsne_dgl.nn.operator import OperatorArrays
+from wsne_dgl.nn.rows import CACHE_LINE
 from wsne_dgl.utils.jit import kernel
 
 # numba supplies an intrinsic's first argument, which its type hints do not say.
 intrinsic: Any = extending.intrinsic
 
-LINE = 32  # bfloat16 values in a cache line
+LINE = CACHE_LINE // 2  # bfloat16 values in a cache line
 AHEAD = 32  # neighbours: enough rows in flight to cover the latency of memory. 16 is a third slower
 ROWS_IN_CACHE = 16  # summed in float32 before they are rounded and stored
 
@@ -122,7 +123,11 @@ def hop_rows(
     out: np.ndarray,
 ) -> None:
     """Write the rows of factor·operator·table + weight·addend from `start` on to the bfloat16 `out`."""
-    buffer = np.empty((ROWS_IN_CACHE, table.shape[1]), np.float32)
+    # A vector that straddles two cache lines is slow to store, which costs a third more time in all.
+    size = ROWS_IN_CACHE * table.shape[1]
+    memory = np.empty(size + LINE, np.float32)
+    first_aligned = -np.int64(memory.ctypes.data) % CACHE_LINE // memory.itemsize
+    buffer = memory[first_aligned : first_aligned + size].reshape(ROWS_IN_CACHE, -1)
     addend = addend if weight else table  # whose own rows are in the cache
     for first in range(0, len(out), ROWS_IN_CACHE):
         sums = buffer[: len(out) - first]
