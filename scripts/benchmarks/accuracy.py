@@ -7,7 +7,7 @@ DATA is a folder with a NAME.npz for each graph named below, each with a `labels
 
 import argparse
 from collections.abc import Iterator
-from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -15,23 +15,36 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from measuring import markdown, report
+from sklearn.neighbors import NearestCentroid
 from trials import Trial
 
-from wsne_dgl import WSNE, Constraints, SpectralClustering
-from wsne_dgl.evaluation.scores import auc
+from wsne_dgl import WSNE, SpectralClustering
+from wsne_dgl.evaluation.scores import auc, cluster_scores
+from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
 
 CITATIONS = ["cora", "citeseer", "pubmed"]
 ATTRIBUTED = [*CITATIONS, "amazon_photo", "coauthor_cs", "facebook_pages", "wiki", "blogcatalog_attr"]
 FEATURELESS = ["lastfm_asia_nofeat", "email_eu_core", "polblogs"]
 ABLATIONS: dict[str, dict[str, Any]] = {
     "default": {},
-    "no CEL": {"cel_weight": 0.0},
+    "linear only": {"capacity": "linear"},
     "no training": {"steps": 0},
     "no self-tuning": {"tune": False},
     "no refinement": {"refine": False},
     "with topology optimisation": {"topology_optimisation": True},
 }
-CURVE_PAIRS = [0, 25, 50, 100, 200, 400, 800, 1600]
+ABLATED = ["cora", "citeseer", "facebook_pages"]
+CURVE_GRAPHS = ["cora", "citeseer", "amazon_photo"]
+CURVE_PAIRS = [10, 25, 50, 100, 200, 500, 1000]
+MANY_CLASSES = [
+    ("wordnet", 1500),
+    ("wordnet", 15_000),
+    ("ogbn_arxiv_nofeat", 1500),
+    ("ogbn_arxiv_nofeat", 15_000),
+    ("cora_full_nofeat", 1500),
+    ("internet_as_nofeat", 1500),
+    ("facebook_pages", 1500),
+]
 
 Rows = Iterator[dict[str, Any]]
 
@@ -54,15 +67,51 @@ def graphs(data: Path, seed: int) -> Rows:
 
 
 def ablation(data: Path, seed: int) -> Rows:
-    trials = {name: Trial.draw(data / f"{name}.npz", seed) for name in ATTRIBUTED}
+    trials = {name: Trial.draw(data / f"{name}.npz", seed) for name in ABLATED}
     for variant, settings in ABLATIONS.items():
         yield {"variant": variant} | {name: accuracy(trial, WSNE(settings=settings)) for name, trial in trials.items()}
 
 
 def curve(data: Path, seed: int) -> Rows:
     for each in CURVE_PAIRS:
-        trials = {name: Trial.draw(data / f"{name}.npz", seed, each) for name in CITATIONS}
+        trials = {name: Trial.draw(data / f"{name}.npz", seed, each) for name in CURVE_GRAPHS}
         yield {"pairs": str(2 * each)} | {name: accuracy(trial, WSNE()) for name, trial in trials.items()}
+
+
+def many_classes(data: Path, seed: int) -> Rows:
+    for name, each in MANY_CLASSES:
+        trial = Trial.draw(data / f"{name}.npz", seed, each)
+        model = trial.fit(WSNE())
+        yield {
+            "case": f"{name}, {each:,} of each kind",
+            "accuracy": trial.scores(model)["accuracy"],
+            "mean confidence": float(model.confidence_.mean()),
+            "unknown k": trial.scores(trial.fit(WSNE(), tell_count=False))["accuracy"],
+            "no training": accuracy(trial, WSNE(steps=0)),
+        }
+
+
+def planted(data: Path, seed: int) -> Rows:
+    """Well-separated classes with 15 must-links each, against a classifier that is told the judged nodes' classes."""
+    for n_classes in (65, 100, 1000):
+        graph, labels = planted_graph(50 * n_classes, n_classes, n_features=64, signal=5, seed=seed)
+        given = draw_judgements(labels, 15 * n_classes, seed)
+        model = WSNE(n_classes, random_state=seed).fit(graph, constraints=given)
+        judged = np.unique(given[["source", "target"]])
+        told = NearestCentroid().fit(model.embedding_[judged], labels[judged]).predict(model.embedding_)
+        scores = {
+            "accuracy": cluster_scores(labels, model.labels_)["accuracy"],
+            "told the classes": np.mean(told == labels),
+        }
+        yield {"classes": f"{n_classes:,}"} | scores
+
+
+def confidence(data: Path, seed: int) -> Rows:
+    for name, each in product(("cora", "citeseer", "actor"), (10, 50, 200)):
+        trial = Trial.draw(data / f"{name}.npz", seed, each)
+        model = trial.fit(WSNE())
+        scores = {"accuracy": trial.scores(model)["accuracy"], "mean confidence": float(model.confidence_.mean())}
+        yield {"case": f"{name}, {2 * each} pairs"} | scores
 
 
 def wrong(data: Path, seed: int) -> Rows:
@@ -96,26 +145,14 @@ def featureless(data: Path, seed: int) -> Rows:
         yield {"graph": name} | {method: accuracy(trial, model) for method, model in methods.items()}
 
 
-def suggestions(data: Path, seed: int) -> Rows:
-    trial = Trial.draw(data / "cora.npz", seed)
-    random = np.random.default_rng(seed).choice(trial.graph.n_nodes, (400, 2), replace=False)
-
-    def answered(pairs: np.ndarray) -> Trial:
-        return replace(trial, given=Constraints(pairs, np.equal(*trial.labels[pairs.T]), np.ones(len(pairs))))
-
-    for count in (200, 400):
-        yield {"pairs": f"{count} random", "accuracy": accuracy(answered(random[:count]), WSNE())}
-    asked = random[:100]
-    for _ in range(4):
-        asked = np.r_[asked, answered(asked).fit(WSNE()).suggest_pairs(25)]
-    yield {"pairs": "100 random, then 4 rounds of 25 suggested", "accuracy": accuracy(answered(asked), WSNE())}
-
-
 def accuracy(trial: Trial, model: Any) -> float:
     return trial.scores(trial.fit(model))["accuracy"]
 
 
-STUDIES = {study.__name__: study for study in (graphs, ablation, curve, wrong, unknown_k, featureless, suggestions)}
+STUDIES = {
+    study.__name__: study
+    for study in (graphs, featureless, many_classes, planted, curve, confidence, wrong, unknown_k, ablation)
+}
 
 
 def plot_curve(means: pd.DataFrame, path: Path) -> None:

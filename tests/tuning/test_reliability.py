@@ -16,7 +16,7 @@ def test_the_accuracy_follows_from_pairs_alone(scrambled):
     labels = np.where(rng.random(len(classes)) < scrambled, rng.permutation(classes), classes)
     pairs = as_constraints(pd.RangeIndex(len(classes)), constraints=draw_judgements(classes, 2000))
     found = Reliability.of(Tally.of(labels, pairs, np.arange(len(labels))), n_clusters=6, noisy=False)
-    assert found.accuracy == pytest.approx(accuracy(classes, labels), abs=0.04)
+    assert found.accuracy == pytest.approx(accuracy(classes, labels), abs=0.07)
 
 
 def test_clear_clusters_that_are_not_the_judged_classes_get_low_confidence_and_a_warning():

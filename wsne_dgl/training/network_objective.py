@@ -19,7 +19,7 @@ HEAD_SCALE = 10.0  # from cosines to logits, so that the head's weights are on t
 # Beside the head's loss on the judgements: the embedding's own terms, edges taken as weak must-links, and the start.
 EMBEDDING_WEIGHT = 0.02
 EDGE_WEIGHT = 0.2
-START_WEIGHT = 0.1
+START_WEIGHT = 0.15
 FULL_PRIOR_LINKS = 1500  # the last two stand in for missing judgements, and give way to more must-links than this
 
 

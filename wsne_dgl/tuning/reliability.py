@@ -9,10 +9,13 @@ from wsne_dgl.constraints.judgements import Constraints
 
 # The share of judgements taken to be wrong: normally, and when the user expects errors.
 WRONG, NOISY_WRONG = 0.005, 0.07
-CHANCE_PRIOR = 0.5  # that the clusters have nothing to do with the judgements
+# Clusters mostly either have nothing to do with the judgements, or much: the rest of the prior grows as skill³.
+CHANCE_PRIOR, PRIOR_POWER = 0.15, 3
+# A pair is placed by skill if both its nodes are. That would be skill², but related nodes often go wrong together.
+PAIR_POWER = 1.6
 FEWEST_PAIRS = 15  # held out and not implied: fewer show nothing either way
-# Beyond these, the verdict says that the clusters are, or are not, better than chance.
-SURELY_BETTER, SURELY_CHANCE = 0.95, 0.3
+SURELY_BETTER = 0.98  # than chance, for the verdict to say so
+TELLING_PAIRS = 80  # held out, for the verdict to say that it is not
 WEAK_SKILL = 0.3  # even where it is real, a skill below this is of little use
 
 
@@ -61,12 +64,14 @@ class Reliability:
             return None
         skills = np.linspace(0, 1, 201)
         chance, wrong = min(tally.chance_within / tally.pairs, 0.999), NOISY_WRONG if noisy else WRONG
-        # A pair is placed by skill only if both its nodes are.
-        by_luck = (1 - skills**2) * chance
-        must_within, cannot_within = by_luck + (1 - wrong) * skills**2, by_luck + wrong * skills**2
+        by_skill = skills**PAIR_POWER
+        by_luck = (1 - by_skill) * chance
+        must_within, cannot_within = by_luck + (1 - wrong) * by_skill, by_luck + wrong * by_skill
         log_likelihood = _binomial(tally.must_within, tally.must_links, must_within)
         log_likelihood += _binomial(tally.cannot_within, tally.cannot_links, cannot_within)
-        prior = np.r_[CHANCE_PRIOR, np.full(len(skills) - 1, (1 - CHANCE_PRIOR) / (len(skills) - 1))]
+        prior = skills**PRIOR_POWER
+        prior *= (1 - CHANCE_PRIOR) / prior.sum()
+        prior[0] = CHANCE_PRIOR
         posterior = prior * np.exp(log_likelihood - log_likelihood.max())
         posterior /= posterior.sum()
         skill = float(posterior @ skills)
@@ -83,7 +88,7 @@ def verdict(tally: Tally | None, reliability: Reliability | None) -> str:
     is_weak = reliability.skill < WEAK_SKILL
     if reliability.better_than_chance >= SURELY_BETTER and not is_weak:
         return f"The judgements can be predicted from the graph and its features: {foreseen}."
-    if is_weak and (reliability.better_than_chance <= SURELY_CHANCE or tally.pairs >= 200):
+    if is_weak and tally.pairs >= TELLING_PAIRS:
         return (
             f"The judgements cannot be predicted from the graph and its features: {foreseen}, "
             "which is little better than chance. Do not rely on these clusters."
