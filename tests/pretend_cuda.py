@@ -9,6 +9,7 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from unittest.mock import patch
 
+import pytest
 import torch
 from torch import Tensor
 from torch.overrides import TorchFunctionMode
@@ -133,9 +134,16 @@ def is_wait(name, args, kwargs):
     return name in WAITS
 
 
+def modes_see_indexing():
+    with Mode(Machine()):
+        return torch.ones(1, device="cuda")[torch.tensor([0])].is_cuda
+
+
 @contextmanager
-def pretend_cuda(**hardware):
+def pretend_cuda(needs_indexing=True, **hardware):
     """Within the block, torch finds the GPUs of a `Machine`, in this thread and in those that start."""
+    if needs_indexing and not modes_see_indexing():
+        pytest.skip(f"torch {torch.__version__} hides indexing from modes, so pretend GPUs cannot follow it")
     machine = Machine(**hardware)
 
     def set_device(device):

@@ -77,7 +77,10 @@ def use_the_group():
     seen["copies"] = tracemalloc.get_traced_memory()[1] / 2**22
     tracemalloc.stop()
     numbers, shape = torch.arange(10_000.0)[:, None], (10_000, 20)
-    with pretend_cuda() as machine, patch.object(dist, "broadcast", wraps=dist.broadcast) as broadcast:
+    with (
+        pretend_cuda(needs_indexing=False) as machine,
+        patch.object(dist, "broadcast", wraps=dist.broadcast) as broadcast,
+    ):
         workspace = Workspace(resolve_device(f"cuda:{rank}"), join_ranks(f"cuda:{rank}"))
         machine.waits = 0
         table = workspace.fill(shape, numbers.__getitem__)
