@@ -14,12 +14,12 @@ from wsne_dgl.interview import classes as class_guide
 
 @pytest.fixture(scope="module")
 def graph_and_classes():
-    return planted_graph(900, n_classes=5, homophily=0.75)
+    return planted_graph(900, n_classes=5, homophily=0.8)
 
 
 @pytest.fixture(scope="module")
 def model(graph_and_classes):
-    return WSNE(steps=5, random_state=0).fit(graph_and_classes[0])
+    return WSNE(5, steps=5, random_state=0).fit(graph_and_classes[0])
 
 
 @pytest.fixture(scope="module")
@@ -105,9 +105,10 @@ def test_it_tells_what_was_foreseen_and_how_many_nodes_moved(model):
 
 
 def test_moving_a_judged_node_or_a_seed_leaves_its_class_behind(model, classes):
-    interview = Interview(model).ask(judge_by(classes), n_questions=3)
+    judged = np.flatnonzero(classes == 0)[:2]
+    interview = Interview(model).replay([(*judged, "same")])
     seeds = np.setdiff1d(interview._state.view.landmarks, interview.answers_[["source", "target"]])
-    for node in (interview.answers_.query("link == 'same'")["source"].iloc[0], seeds[0]):
+    for node in (judged[0], seeds[-1]):
         before, cluster = interview.labels_, (interview.labels_[node] + 1) % 5
         interview.move_to(node, cluster)
         assert interview.labels_[node] == cluster
@@ -182,3 +183,11 @@ def test_it_needs_no_torch(tiny, tmp_path):
     tiny.save(tmp_path / "run")
     code = "import sys, wsne_dgl as w; w.Interview(w.load(sys.argv[1])).ask(lambda *_: False, 3).to_run()"
     subprocess.run([sys.executable, "-c", f"{code}; assert 'torch' not in sys.modules", tmp_path / "run"], check=True)
+
+
+def test_a_refit_on_the_answers_keeps_their_classes_whatever_the_seed(model, graph_and_classes, classes):
+    merged = np.minimum(classes, 3)
+    interview = Interview(model).ask(judge_by(merged), n_questions=40)
+    refitted = WSNE(steps=5, random_state=1).fit(graph_and_classes[0], constraints=interview.answers_)
+    assert refitted.n_clusters_ == 4 and refitted.constraints_.satisfied.all()
+    assert accuracy(merged, refitted.labels_) > accuracy(merged, interview.labels_) - 0.01

@@ -4,6 +4,7 @@ Small k-means pieces are joined by average linkage, which unlike k-means lets cl
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,6 +14,7 @@ from wsne_dgl.clustering.nearest import kmeans
 from wsne_dgl.clustering.spectral import SpectralMap
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.utils.linear import principal_components, unit_rows
+from wsne_dgl.utils.seeds import derive_seed
 
 # The constants were chosen together on fourteen labelled graphs, and are the same for all.
 DIRECTIONS = 32
@@ -20,7 +22,9 @@ EMPHASIS = 0.25  # a direction is scaled by this power of its variance, since cl
 SAMPLE_NODES = 6000  # enough to place the centres, whatever the size of the graph
 PIECES = 80
 NODES_PER_PIECE = 4
+TREES = 3  # one tree now and then joins two classes early
 MOST_CLUSTERS = 30
+PATIENCE = 5  # counts past the best that are still tried
 SETTLING_ROUNDS = 3
 UNRELATED = 0.075  # a mean cosine below which two clusters are no more alike than any two nodes
 CLUSTER_GAIN = 0.028  # the share of the variance that one more cluster must explain,
@@ -30,6 +34,24 @@ SHARPNESS = 10.0  # from cosines to logits
 MIN_EXAMPLES = 3
 CLAIM_SHARE = 0.3  # of a group's examples, for a second cluster to belong to its class
 EXAMPLE_PULL = 0.5  # of the examples on their centre, against 1 for all the cluster's members
+FEW_EXAMPLES = 15  # of a class: measured at 5 and 10, where the likelihood of the pairs does worse
+# Random pairs form large groups only once they take in most nodes.
+IN_GROUPS_SHARE, MOST_EXAMPLE_SHARE = 0.9, 0.2
+
+
+class _Tree(NamedTuple):
+    """Nested clusterings of small pieces."""
+
+    pieces: np.ndarray  # of each point
+    cuts: list[np.ndarray]  # each piece's cluster, for 1, 2, … clusters
+    likeness: np.ndarray  # the mean cosine of the two clusters that each further cut parts
+
+    def centres(self, points: np.ndarray, count: int) -> np.ndarray:
+        """After a few rounds of spherical k-means, which mend the borders and leave the sizes much as they are."""
+        centres = _centres(points, self.cuts[min(count, len(self.cuts)) - 1][self.pieces])
+        for _ in range(SETTLING_ROUNDS):
+            centres = _centres(points, _nearest(points, centres))
+        return centres
 
 
 def start_clusters(z: np.ndarray, closure: Closure, seed: int, *, n_clusters: int | None = None) -> ClusterHead:
@@ -63,15 +85,19 @@ def start_clusters(z: np.ndarray, closure: Closure, seed: int, *, n_clusters: in
     view = emphasised_view(sample, DIRECTIONS)
     points = view(sample)
     n_pieces = max(min(PIECES, len(points) // NODES_PER_PIECE), 2 * (n_clusters or 2))
-    pieces = _nearest(points, unit_rows(kmeans(points, min(n_pieces, len(points)), seed)))
-    cuts, likeness = _average_linkage(points, pieces)
-    if n_clusters is not None:
-        centres = _settled(points, _centres(points, cuts[min(n_clusters, len(cuts)) - 1][pieces]))
-    else:
-        options = [_settled(points, _centres(points, cut[pieces])) for cut in cuts[:MOST_CLUSTERS]]
-        centres = options[_best_option(points, options, likeness)]
+    trees = [_tree(points, min(n_pieces, len(points)), derive_seed(seed, turn)) for turn in range(TREES)]
+    count = n_clusters or _best_count(points, trees)
+    centres = max((tree.centres(points, count) for tree in trees), key=lambda option: _explained(points, option))
+    if n_clusters is None:
         centres = _around_examples(points, centres, view(z[closure.nodes]), closure)
     return ClusterHead(SHARPNESS * centres, np.zeros(len(centres), np.float32), view)
+
+
+def are_few_examples(closure: Closure, n_nodes: int) -> bool:
+    """Whether the judgements are a few examples of each of some classes, which `start_clusters` makes most of."""
+    sizes = closure.sizes[closure.sizes >= MIN_EXAMPLES]
+    most = min(FEW_EXAMPLES * len(sizes), MOST_EXAMPLE_SHARE * n_nodes)
+    return bool(0 < IN_GROUPS_SHARE * len(closure.nodes) <= sizes.sum() <= most)
 
 
 def emphasised_view(sample: np.ndarray, n_directions: int) -> SpectralMap:
@@ -90,26 +116,21 @@ def cluster_sums(rows: np.ndarray, labels: np.ndarray, n_clusters: int) -> np.nd
 
 def _nearest(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
     """Labels from 0 with no gaps: a centre that no point chooses is dropped."""
-    return np.unique((points @ centres.T).argmax(axis=1), return_inverse=True)[1]
+    return _without_gaps((points @ centres.T).argmax(axis=1))
+
+
+def _without_gaps(labels: np.ndarray) -> np.ndarray:
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
 
 
 def _centres(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    labels = np.unique(labels, return_inverse=True)[1]
+    labels = _without_gaps(labels)
     return unit_rows(cluster_sums(points, labels, labels.max() + 1))
 
 
-def _settled(points: np.ndarray, centres: np.ndarray) -> np.ndarray:
-    """A few rounds of spherical k-means, which mend the borders and leave the sizes much as they are."""
-    for _ in range(SETTLING_ROUNDS):
-        centres = _centres(points, _nearest(points, centres))
-    return centres
-
-
-def _average_linkage(points: np.ndarray, pieces: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
-    """Each piece's cluster for 1, 2, … clusters, and the mean cosine of the two that each further cut parts.
-
-    SciPy's linkage cannot weigh a piece by its size.
-    """
+def _tree(points: np.ndarray, n_pieces: int, seed: int) -> _Tree:
+    """Average linkage of k-means pieces. SciPy's cannot weigh a piece by its size."""
+    pieces = _nearest(points, unit_rows(kmeans(points, n_pieces, seed)))
     sizes = np.bincount(pieces).astype(np.float64)
     means = cluster_sums(points, pieces, len(sizes)) / sizes[:, None]
     cosines = means @ means.T
@@ -122,20 +143,26 @@ def _average_linkage(points: np.ndarray, pieces: np.ndarray) -> tuple[list[np.nd
         cosines[gone] = cosines[:, gone] = -np.inf
         sizes[kept] += sizes[gone]
         cuts.append(np.where(cuts[-1] == gone, kept, cuts[-1]))
-    return cuts[::-1], np.array(likeness[::-1])
+    return _Tree(pieces, cuts[::-1], np.array(likeness[::-1]))
 
 
-def _best_option(points: np.ndarray, options: list[np.ndarray], likeness: np.ndarray) -> int:
+def _explained(points: np.ndarray, centres: np.ndarray) -> float:
+    """The share of the variance that lies between the clusters."""
+    labels = _nearest(points, centres)
+    sizes = np.bincount(labels)
+    return float((np.square(cluster_sums(points, labels, len(sizes))).sum(axis=1) / sizes).sum() / len(points))
+
+
+def _best_count(points: np.ndarray, trees: list[_Tree]) -> int:
     """Cut for as long as a cut parts unrelated clusters, or explains enough of the variance."""
     price = CLUSTER_GAIN + SMALL_SAMPLE_GAIN / len(points)
-    merits = []
-    for centres in options:
-        labels = _nearest(points, centres)
-        sizes = np.bincount(labels)
-        explained = np.square(cluster_sums(points, labels, len(sizes))).sum(axis=1) / sizes
-        merits.append(explained.sum() / len(points) - price * len(sizes))
-    unrelated_cuts = np.count_nonzero(likeness[: len(options) - 1] < UNRELATED)
-    return max(int(np.argmax(merits)), int(unrelated_cuts))
+    merits: list[float] = []
+    for count in range(1, MOST_CLUSTERS + 1):
+        merits.append(max(_explained(points, tree.centres(points, count)) for tree in trees) - price * count)
+        if count > np.argmax(merits) + PATIENCE:
+            break
+    unrelated_cuts = np.median([np.count_nonzero(tree.likeness < UNRELATED) for tree in trees])
+    return 1 + max(int(np.argmax(merits)), min(int(unrelated_cuts), MOST_CLUSTERS - 1))
 
 
 def _around_examples(points: np.ndarray, centres: np.ndarray, judged: np.ndarray, closure: Closure) -> np.ndarray:

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from wsne_dgl.clustering.assignment import KEPT_CANDIDATES, soft_clusters
 from wsne_dgl.clustering.head import ClusterHead
 from wsne_dgl.clustering.soft import SoftClusters
+from wsne_dgl.clustering.unguided import emphasised_view
 from wsne_dgl.interview.answers import Evidence, Question
 from wsne_dgl.interview.class_questions import ClassQuestions
 from wsne_dgl.interview.placement import Placement, chances_of, groups_to_place
@@ -37,9 +38,9 @@ HEAD_FREEDOM = 3.0  # scikit-learn's C: the labels are smooth, so they need litt
 
 
 class ClassGuide:
-    """The start, its seeds and the edges."""
+    """The start, its seeds and the edges. Seeds are judged nodes where they can be: the fit's, or `seeds_from`."""
 
-    def __init__(self, run: Run, grain: str) -> None:
+    def __init__(self, run: Run, grain: str, *, seeds_from: Evidence | None = None) -> None:
         self.run, self.fitted, self.is_fitted = run, Evidence.of(run), grain == "fitted"
         n_fitted = int(np.count_nonzero(np.bincount(run.labels)))
         self.grains = {
@@ -54,7 +55,7 @@ class ClassGuide:
         if self.operator is not None:
             votes = self.spread(self.start.shares(slice(None)), self.edge_trust)
             typicality = votes[np.arange(len(votes)), self.start.labels] / (votes.sum(axis=1) + 1e-9)
-        self.typical = self.start.typical_members(typicality, self.fitted)
+        self.typical = self.start.typical_members(typicality, seeds_from or self.fitted)
         self.watched = np.arange(len(run.ids))
         if len(run.ids) > EAGER_NODES:
             self.watched = np.union1d(self.start.sample, [members[0] for members in self.typical])
@@ -137,12 +138,17 @@ class ClassView:
 
     def as_run(self, numbers: np.ndarray) -> Run:
         """The run with these classes, and with a head that gives them to new nodes."""
-        run, votes = self._guide.run, self._votes()
+        run = self._guide.run
         if not self._is_new.any() and self._guide.is_fitted and np.array_equal(numbers[self.labels], run.labels):
             return run
+        return self.in_place_of(run, numbers)
+
+    def in_place_of(self, run: Run, numbers: np.ndarray) -> Run:
+        """The same for any run of these nodes, whatever its embedding."""
+        votes = self._votes()
         best = np.argsort(-votes, axis=1, kind="stable")[:, :KEPT_CANDIDATES]
         soft = SoftClusters(numbers[best].astype(np.int32), np.take_along_axis(votes, best, axis=1).astype(np.float16))
-        head = _head_for(self._guide.start, self.labels, self.landmarks)
+        head = _head_for(run.embedding, self.labels, self.landmarks)
         alone = soft_clusters(run.embedding, head)
         unexplained = np.flatnonzero(alone.clusters[:, 0] != self.labels)
         judgements, labels = self._evidence.judgements, numbers[self.labels]
@@ -203,18 +209,19 @@ def _seeds(typical: list[np.ndarray], evidence: Evidence, is_new: np.ndarray) ->
         yield next((node for node in members.tolist() if node not in strays), int(members[0]))
 
 
-def _head_for(start: Start, labels: np.ndarray, landmarks: np.ndarray) -> ClusterHead:
+def _head_for(z: np.ndarray, labels: np.ndarray, landmarks: np.ndarray) -> ClusterHead:
     """A linear rule for these labels. `landmarks` has a node of every class."""
     from sklearn.linear_model import LogisticRegression  # only finishing needs it
 
     if len(landmarks) == 1:
-        return ClusterHead(np.zeros((1, start.view.basis.shape[1]), np.float32), np.zeros(1, np.float32), start.view)
+        return ClusterHead(np.zeros((1, z.shape[1]), np.float32), np.zeros(1, np.float32))
     nodes = np.r_[np.arange(0, len(labels), 1 + len(labels) // HEAD_NODES), landmarks]
-    fitted = LogisticRegression(C=HEAD_FREEDOM, max_iter=500).fit(start.view(start.embedding[nodes]), labels[nodes])
+    view = emphasised_view(z[nodes], z.shape[1])
+    fitted = LogisticRegression(C=HEAD_FREEDOM, max_iter=500).fit(view(z[nodes]), labels[nodes])
     rule = np.c_[fitted.coef_, fitted.intercept_].astype(np.float32)
     if len(landmarks) == 2:  # scikit-learn then gives the second class against the first
         rule = np.r_[np.zeros_like(rule), rule]
-    return ClusterHead(rule[:, :-1], rule[:, -1], start.view)
+    return ClusterHead(rule[:, :-1], rule[:, -1], view)
 
 
 def _spreading_operator(run: Run, labels: np.ndarray) -> tuple[sp.csr_array | None, float]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from wsne_dgl.clustering.assignment import assign, soft_clusters
 from wsne_dgl.clustering.soft import SoftClusters
@@ -22,6 +23,8 @@ LOCALITY = 1.5  # how fast likeness falls with the cosine
 CLUSTER_LIKENESS = 0.1  # what sharing a starting cluster adds
 SEED_TRIALS = 50  # of a cluster's members, any of which can stand in for a seed that the judge cannot read
 SEED_POOL = 50_000  # nodes among which those are sought
+# A judged group seeds a cluster with one member among its most typical fifth, two middling ones, or four odd ones.
+ANY_VOTE, LEAST_SUPPORT = 0.25, 0.9
 
 
 class Points(NamedTuple):
@@ -91,18 +94,25 @@ class Start:
         return shares[:, :-1]
 
     def typical_members(self, typicality: np.ndarray, fitted: Evidence) -> list[np.ndarray]:
-        """For each cluster, the nodes that could stand for it, best first. Those of large fitted groups lead."""
+        """For each cluster, the nodes that could stand for it, best first. Typical judged nodes lead."""
         stride = 1 + len(self.labels) // SEED_POOL
         one_of_each = np.unique(self.labels, return_index=True)[1]
         nodes = np.unique(np.r_[np.arange(0, len(self.labels), stride), one_of_each, fitted.closure.nodes])
         labels, directions = self.labels[nodes], self.view(self.embedding[nodes])
         centres = unit_rows(cluster_sums(directions, labels, self.n_clusters))
         merit = typicality[nodes] * np.einsum("ij,ij->i", directions, centres[labels])
-        group_sizes = np.r_[fitted.closure.sizes, 1][fitted.closure.group_of(nodes)]
-        # A fitted pair may be two odd nodes, where a larger group is a class that the user has shown.
-        order = np.lexsort((-merit, -np.maximum(group_sizes, 2), labels))
+        support = _group_support(labels, merit, fitted.closure.group_of(nodes))
+        order = np.lexsort((-merit, -support, labels))
         by_cluster = np.split(nodes[order], np.cumsum(np.bincount(labels))[:-1])
         return [members[:SEED_TRIALS] for members in by_cluster]
+
+
+def _group_support(labels: np.ndarray, merit: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each node, how well its must-link group stands for its cluster: 0 if unjudged, or if it may be a stray."""
+    percentile = pd.Series(merit).groupby(labels).rank(pct=True).to_numpy()
+    votes = np.where(groups >= 0, ANY_VOTE + np.square(percentile), 0)
+    support = pd.Series(votes).groupby([labels, groups]).transform("sum").to_numpy()
+    return np.where(support >= LEAST_SUPPORT, support, 0)
 
 
 def _recut(z: np.ndarray, judgements: Constraints, n_clusters: int) -> tuple[np.ndarray, np.ndarray, SoftClusters]:

@@ -1,16 +1,10 @@
 """A batch of questions as a table, to be answered in a spreadsheet."""
 
-import numpy as np
 import pandas as pd
 
 from wsne_dgl.interview.session import Interview
 from wsne_dgl.runs.answer_file import AnswerFile
 from wsne_dgl.runs.run import Run
-
-
-def suggest_pairs(run: Run, count: int) -> np.ndarray:
-    """(count, 2) node positions."""
-    return run.ids.get_indexer(Interview(run).next_pairs(count).ravel()).reshape(-1, 2)
 
 
 def question_table(run: Run, answered: AnswerFile, count: int) -> pd.DataFrame:
