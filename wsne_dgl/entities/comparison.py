@@ -16,6 +16,7 @@ MOST_NEIGHBORS, FEWEST_NEIGHBORS, NEIGHBOR_BUDGET = 30, 10, 600_000
 # A pair's lead is how much of the way it is from its records' background to equal. With no judgements, it is as likely
 # a match as not at this share of a clear duplicate's lead. Two photos of one thing differ more than two typings do.
 MIDPOINT_SHARE, VECTOR_MIDPOINT_SHARE, START_SLOPE = 0.6, 0.33, 14.0
+NEAR_COPY_LEADS = (0.85, 0.97)  # over which vectors go from views of one thing to copies of one, like text
 LEAST_CLEAR_LEAD = 0.6  # in a table without duplicates, the best leads are those of chance
 EDGE_LEAD = 0.3  # an edge tips a pair that is somewhat alike, and not one that is unlike
 
@@ -66,8 +67,8 @@ def _compare_all(views: Views, judged: np.ndarray, count: int) -> Candidates:
         lookalike |= ranks.min(axis=0) <= min(count, measures.LOOKALIKE_RANK)
         background = near.background()[pairs].mean(axis=1)
         lead += (similarity - background) / (1 - background) / len(lists)
-    share = MIDPOINT_SHARE if any(isinstance(near.view, Bags) for near in lists.values()) else VECTOR_MIDPOINT_SHARE
-    start = START_SLOPE * (lead - share * _clear_lead(records.n_records, pairs, lead))
+    has_text = any(isinstance(near.view, Bags) for near in lists.values())
+    start = START_SLOPE * (lead - _midpoint(records.n_records, pairs, lead, has_text))
     for name, field in views.texts.items():
         keep(name, measures.of_text(field, pairs))
     for name, values in records.numbers.items():
@@ -86,12 +87,15 @@ def _compare_all(views: Views, judged: np.ndarray, count: int) -> Candidates:
     return Candidates(records.n_records, pairs, names, columns, lookalike, start.astype(np.float16), no_copies)
 
 
-def _clear_lead(n_records: int, pairs: np.ndarray, lead: np.ndarray) -> float:
-    """The lead of a clear duplicate in this table."""
+def _midpoint(n_records: int, pairs: np.ndarray, lead: np.ndarray, has_text: bool) -> float:
+    """The lead at which a pair is as likely a match as not, from that of a clear duplicate in this table."""
     best = np.zeros(n_records, np.float32)
     for records in pairs.T:
         np.maximum.at(best, records, lead)
-    return max(LEAST_CLEAR_LEAD, float(np.quantile(best, 0.9)))
+    clear = max(LEAST_CLEAR_LEAD, float(np.quantile(best, 0.9)))
+    if has_text:
+        return clear * MIDPOINT_SHARE
+    return clear * float(np.interp(clear, NEAR_COPY_LEADS, [VECTOR_MIDPOINT_SHARE, MIDPOINT_SHARE]))
 
 
 def _likeliest_edges(edges: np.ndarray, view: View, count: int) -> np.ndarray:

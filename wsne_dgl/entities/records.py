@@ -46,6 +46,9 @@ class Records:
         matrix = None if texts or vectors else graph.features
         if (texts or vectors) and names["measurements"]:
             matrix = np.column_stack([_as_numbers(table[name]) for name in names["measurements"]])
+        if (texts or vectors) and graph.features is not None and "partners" in graph.notes:
+            ties = sp.csr_array(graph.features[:, : graph.notes["partners"]])  # of a bipartite input
+            matrix = ties if matrix is None else sp.hstack([ties, sp.csr_array(np.nan_to_num(matrix))], format="csr")
         if like is not None and matrix is not None:
             matrix = sp.csr_array(matrix) if like.counts else _dense(matrix) if MATRIX in like.vectors else None
         counts = _parts(matrix) if isinstance(matrix, sp.sparray) else []
