@@ -117,9 +117,10 @@ class Records:
 
 def _names_by_kind(table: pd.DataFrame, uses: dict[str, str]) -> dict[str, list[str]]:
     """Whole numbers and dates are both texts and numbers, since they may be mistyped codes."""
-    numeric = [name for name in table if table[name].dtype.kind in "biufM"]
-    vectors = [name for name in table if name not in numeric and isinstance(_first_value(table[name]), np.ndarray)]
-    words = [name for name in table if name not in numeric and name not in vectors]
+    fields = [name for name in table if uses.get(name) != "ignored: row numbers"]
+    numeric = [name for name in fields if table[name].dtype.kind in "biufM"]
+    vectors = [name for name in fields if name not in numeric and isinstance(_first_value(table[name]), np.ndarray)]
+    words = [name for name in fields if name not in numeric and name not in vectors]
     are_amounts = all(uses.get(name) in ("number", "count") for name in numeric)
     if len(numeric) > MAX_NUMBER_FIELDS or (are_amounts and not words):
         return {"texts": words, "numbers": [], "vectors": vectors, "measurements": numeric}

@@ -42,7 +42,8 @@ def people_table(n_records: int, seed: int = 0) -> tuple[pd.DataFrame, np.ndarra
 def judge_lookalikes(table: pd.DataFrame, people: np.ndarray, each: int, seed: int = 0) -> pd.DataFrame:
     """`source,target,link`: up to `each` pairs of each kind, of records that are adjacent when sorted by a field."""
     rng = np.random.default_rng(seed)
-    orders = [table.index[table[name] != ""][table[name][table[name] != ""].argsort()] for name in ("name", "street")]
+    filled = [table[name][table[name] != ""] for name in ("name", "street")]
+    orders = [cells.sort_values(kind="stable").index.to_numpy() for cells in filled]
     adjacent = np.concatenate([np.c_[order[:-1], order[1:]] for order in orders])
     pairs = rng.permutation(pd.DataFrame(np.sort(adjacent)).drop_duplicates().to_numpy())
     same = people[pairs[:, 0]] == people[pairs[:, 1]]

@@ -39,8 +39,10 @@ def transfer(
     # Entities need no torch, and classes no compiled search.
     if entities is None or records is None:
         from wsne_dgl.runs.transfer_classes import transfer_classes
+        from wsne_dgl.training.searches import searches_on
 
-        applied = transfer_classes(run, graph, places, constraints, device, progress, make_encoder)
+        with searches_on(device):
+            applied = transfer_classes(run, graph, places, constraints, device, progress, make_encoder)
     else:
         from wsne_dgl.runs.transfer_entities import transfer_entities
 
