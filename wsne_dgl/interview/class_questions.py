@@ -75,39 +75,43 @@ class ClassQuestions:
 
     def _merges(self) -> list[tuple[float, Question]]:
         """Whether two classes are one, with the worth of asking, the best last."""
-        anchors, judgements, error = self.placement.anchors, self.evidence.judgements, self.evidence.error_rate
-        n_classes, n_seeded = len(anchors), self.placement.class_of_cluster.max() + 1
-        sizes = np.bincount(self._labels, minlength=n_classes) / len(self._labels)
+        anchors, judgements = self.placement.anchors, self.evidence.judgements
+        apart = np.flatnonzero(~judgements.must)
+        first, second = self.judged_classes[apart].T
+        refusals, refusal = np.zeros((2, len(anchors), len(anchors)), np.int64)
+        np.add.at(refusals, (np.r_[first, second], np.r_[second, first]), 1)
+        refusal[first, second] = refusal[second, first] = apart
+
+        odds = self._odds_of_being_one() * self.evidence.error_rate**refusals
+        sizes = np.bincount(self._labels, minlength=len(anchors)) / len(self._labels)
+        worth = odds / (1 + odds) * np.maximum(sizes, SMALLEST_STAKE)[:, None]
+        rank = np.argsort(np.argsort(sizes, kind="stable"))
+        smaller, larger = np.nonzero(rank[:, None] < rank)
+        best = np.argsort(worth[smaller, larger], kind="stable")[-CANDIDATES:]
+
+        merges = []
+        for small, large in zip(smaller[best], larger[best], strict=True):
+            pair, parting = (int(anchors[small][0]), int(anchors[large][0])), refusal[small, large]
+            if self.evidence.is_open(pair):
+                merges.append((worth[small, large], Question(pair)))
+            elif refusals[small, large] == 1 and self.is_new[parting]:
+                merges.append((worth[small, large], Question(tuple(judgements.pairs[parting].tolist()), repeat=True)))
+        return merges
+
+    def _odds_of_being_one(self) -> np.ndarray:
+        """(classes, classes): from the share of one's nodes that might be in the other, before any cannot-link."""
         sharp = np.square(self.chances) / np.square(self.chances).sum(axis=1, keepdims=True)
         overlap = sharp.T @ sharp
         overlap /= overlap.sum(axis=1, keepdims=True) + 1e-12
-        merged = len(self.placement.class_of_cluster) - n_seeded
-        odds = SAME_ODDS * overlap**OVERLAP_POWER / min(n_classes + merged, MOST_COMPARED) ** 2
-        np.fill_diagonal(overlap, 0)
-        odds[n_seeded:] = (FOUNDED_ODDS * overlap)[n_seeded:]
 
-        refusals = np.zeros((n_classes, n_classes))
-        apart = np.flatnonzero(~judgements.must)
-        np.add.at(refusals, tuple(self.judged_classes[apart].T), 1)
-        refusals += refusals.T
-        parted = np.count_nonzero(np.isin(judgements.pairs[apart], self.placement.seeds).all(axis=1))
-        odds[:n_seeded] *= (1 + MERGE_HINT * merged) / (1 + PARTING_HINT * parted)
-        odds *= error**refusals
-        worth = odds / (1 + odds) * np.maximum(sizes, SMALLEST_STAKE)[:, None]
-        rank = np.argsort(np.argsort(sizes, kind="stable"))
-        worth[rank[:, None] >= rank] = 0
-
-        merges = []
-        for place in np.argsort(-worth, axis=None)[: min(CANDIDATES, np.count_nonzero(worth))][::-1]:
-            small, large = np.unravel_index(place, worth.shape)
-            question = Question((int(anchors[small][0]), int(anchors[large][0])))
-            if not self.evidence.is_open(question.pair):
-                between = apart[(np.sort(self.judged_classes[apart]) == sorted((small, large))).all(axis=1)]
-                if len(between) != 1 or not self.is_new[between[0]]:
-                    continue
-                question = Question(tuple(judgements.pairs[between[0]].tolist()), repeat=True)
-            merges.append((float(worth[small, large]), question))
-        return merges
+        seeds, judgements = self.placement.seeds, self.evidence.judgements
+        n_seeded = self.placement.class_of_cluster.max() + 1
+        merged = len(seeds) - n_seeded
+        parted = np.count_nonzero(np.isin(judgements.pairs[~judgements.must], seeds).all(axis=1))
+        hint = (1 + MERGE_HINT * merged) / (1 + PARTING_HINT * parted)
+        odds = SAME_ODDS * hint * overlap**OVERLAP_POWER / min(len(overlap) + merged, MOST_COMPARED) ** 2
+        odds[n_seeded:] = FOUNDED_ODDS * overlap[n_seeded:]
+        return odds
 
     def _regions(self) -> Iterator[Question]:
         """The nodes whose class says most about the doubtful ones, each against the class that it is likeliest in."""

@@ -145,9 +145,11 @@ class ClassView:
 
     def in_place_of(self, run: Run, numbers: np.ndarray) -> Run:
         """The same for any run of these nodes, whatever its embedding."""
-        votes = self._votes()
-        best = np.argsort(-votes, axis=1, kind="stable")[:, :KEPT_CANDIDATES]
-        soft = SoftClusters(numbers[best].astype(np.int32), np.take_along_axis(votes, best, axis=1).astype(np.float16))
+        shape = len(self.labels), min(KEPT_CANDIDATES, self.n_clusters)
+        soft = SoftClusters(np.empty(shape, np.int32), np.empty(shape, np.float16))
+        for rows, votes in self._votes():
+            best = np.argsort(-votes, axis=1, kind="stable")[:, :KEPT_CANDIDATES]
+            soft.clusters[rows], soft.probabilities[rows] = numbers[best], np.take_along_axis(votes, best, axis=1)
         head = _head_for(run.embedding, self.labels, self.landmarks)
         alone = soft_clusters(run.embedding, head)
         unexplained = np.flatnonzero(alone.clusters[:, 0] != self.labels)
@@ -182,23 +184,36 @@ class ClassView:
         start = self._guide.start
         if not self._is_new.any():
             return self._placement.class_of_cluster[start.labels], start.confidence
-        votes = self._votes()
-        return votes.argmax(axis=1), votes.max(axis=1)
+        labels, confidence = np.empty(len(start.labels), np.int64), np.empty(len(start.labels), np.float32)
+        for rows, votes in self._votes():
+            labels[rows], confidence[rows] = votes.argmax(axis=1), votes.max(axis=1)
+        return labels, confidence
 
-    def _votes(self) -> np.ndarray:
-        guide, placement, (pinned, classes) = self._guide, self._placement, self._pinned
+    def _votes(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """The chance of each class, for some nodes at a time."""
+        guide, start = self._guide, self._guide.start
+        chunks = row_chunks(len(start.labels), len(self._placement.examples) + start.embedding.shape[1])
         if not self._is_new.any():
-            classes_of_clusters = np.eye(len(placement.anchors), dtype=np.float32)[placement.class_of_cluster]
-            return guide.start.shares(slice(None)) @ classes_of_clusters
-        sharpness = placement.calibrated_sharpness()
-        votes = np.empty((len(guide.start.labels), len(placement.anchors)), np.float32)
-        for rows in row_chunks(len(votes), len(placement.examples) + guide.start.embedding.shape[1]):
-            votes[rows] = softmax(sharpness * self._labeller.scores(guide.start.points(rows)))
-        certain = np.eye(votes.shape[1], dtype=np.float32)[classes]
-        votes[pinned] = certain
-        votes = guide.spread(votes, SPREAD_SHARE * guide.edge_trust * (1 - self._trust))
-        votes[pinned] = certain
-        return votes / votes.sum(axis=1, keepdims=True)
+            merging = np.eye(self.n_clusters, dtype=np.float32)[self._placement.class_of_cluster]
+            yield from ((rows, start.shares(rows) @ merging) for rows in chunks)
+        elif guide.operator is None:
+            yield from ((rows, self._own_votes(rows)) for rows in chunks)
+        else:
+            votes = np.concatenate([self._own_votes(rows) for rows in chunks])
+            votes = guide.spread(votes, SPREAD_SHARE * guide.edge_trust * (1 - self._trust))
+            yield slice(None), self._with_pins(votes / votes.sum(axis=1, keepdims=True), first=0)
+
+    def _own_votes(self, rows: slice) -> np.ndarray:
+        scores = self._labeller.scores(self._guide.start.points(rows))
+        return self._with_pins(softmax(self._placement.calibrated_sharpness * scores), first=rows.start)
+
+    def _with_pins(self, votes: np.ndarray, first: int) -> np.ndarray:
+        """Make the pinned nodes certain, in the votes of the nodes from `first` on."""
+        pinned, classes = self._pinned
+        inside = (first <= pinned) & (pinned < first + len(votes))
+        votes[pinned[inside] - first] = 0
+        votes[pinned[inside] - first, classes[inside]] = 1
+        return votes
 
 
 def _seeds(typical: list[np.ndarray], evidence: Evidence, is_new: np.ndarray) -> Iterator[int]:

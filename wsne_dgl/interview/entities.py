@@ -41,7 +41,7 @@ class Lesson:
 
     def among(self, judgements: Constraints) -> Constraints:
         """The judgements about two of these records."""
-        inside = judgements[np.isin(judgements.pairs, self.records).all(axis=1)]
+        inside = judgements[np.flatnonzero(np.isin(judgements.pairs, self.records).all(axis=1))]
         return replace(inside, pairs=np.searchsorted(self.records, inside.pairs))
 
     def tree(self, judgements: Constraints) -> tuple[np.ndarray, Dendrogram]:
@@ -81,7 +81,7 @@ class EntityGuide:
     def lesson(self, judgements: Constraints, is_new: np.ndarray) -> Lesson:
         """What to cluster these judgements with. It changes only now and then, so the latest is kept."""
         if self._is_live:
-            taught = ~is_new | (np.cumsum(is_new) <= _answers_learnt_from(np.count_nonzero(is_new)))
+            taught = ~is_new | (np.cumsum(is_new) <= _answers_learnt_from(int(is_new.sum())))
             if not is_new[taught].any():
                 return self._first
             key = judgements.pairs[taught].tobytes() + judgements.must[taught].tobytes()

@@ -5,6 +5,7 @@ node that the judge parts from every likely class founds a new one.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -111,6 +112,7 @@ class Placement:
         """(examples, classes): what each example would score had it not been one."""
         return self.targets - self.weights / self.precision.diagonal()[:, None]
 
+    @cached_property
     def calibrated_sharpness(self) -> float:
         """From scores to honest logits: what best foretells the class of each example from the others."""
         is_test = (self.targets.max(axis=1) == 1) & ~np.isin(self.examples, [nodes[0] for nodes in self.anchors])

@@ -356,8 +356,10 @@ class Interview:
         return int(locate(self.node_ids_, [node], "the interview")[0])
 
     def _checked(self, source: Any, target: Any, verdict: Any) -> Answer:
-        if verdict is None or isinstance(verdict, bool | np.bool_):
-            verdict = {True: "same", False: "different", None: "unsure"}[verdict]
+        if verdict is None:
+            verdict = "unsure"
+        elif isinstance(verdict, bool | np.bool_):
+            verdict = "same" if verdict else "different"
         if not isinstance(verdict, str) or verdict not in VERDICTS:
             raise InputError(f'an answer must be "same", "different" or "unsure", found {verdict!r}')
         first, second = self._position(source), self._position(target)
