@@ -133,6 +133,13 @@ def test_apply_reads_a_reordered_node_table_as_the_fit_did():
     pd.testing.assert_frame_equal(before, after, atol=0.01)
 
 
+def test_apply_refuses_a_graph_without_the_features_that_the_model_uses(tmp_path, capsys):
+    # A default fit may find that the edges are enough, and then needs no features.
+    assert wsne(f"{FIT} --preset paper --out paper") == 0
+    assert wsne("apply paper edges.csv --out applied") == 1
+    assert "feature" in capsys.readouterr().err and not (tmp_path / "applied").exists()
+
+
 @pytest.mark.parametrize("method", ["spectral", "vgae --set steps=40"])
 def test_embed_writes_an_embedding_and_its_clusters(method):
     assert wsne(f"embed edges.csv --method {method} --dim 3 --clusters 3 --constraints pairs.csv --out z.npy") == 0
@@ -155,7 +162,6 @@ def test_embed_writes_an_embedding_and_its_clusters(method):
         ("fit edges.csv --export graph.png", "", ".graphml"),
         ("predict run bad.csv", "source,target\nn0,nobody\n", "nobody"),
         ("predict missing pairs.csv", "", "not a run folder"),
-        ("apply run edges.csv", "", "feature"),
         ("embed edges.csv --method gae -p 2", "", "no parameter 'p'"),
     ],
 )
