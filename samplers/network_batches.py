@@ -13,7 +13,7 @@ from wsne_dgl.samplers.neighbors import TorchSampler
 from wsne_dgl.samplers.pairs import PairSampler
 
 # Beside each must-link. They say far less than it does, so they get less of a batch.
-EDGE_SHARE = 0.5
+EDGE_SHARE = 0.75
 CANNOT_SHARE = 0.25
 
 

@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The public names are listed once, in __init__.pyi, which editors and type checkers read too. They resolve on first
 # use, so that `wsne --help` and `wsne predict` never wait for torch.

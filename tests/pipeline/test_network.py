@@ -9,6 +9,7 @@ from pretend_cuda import pretend_cuda
 from wsne_dgl import WSNE, Graph, InputError, load
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
 from wsne_dgl.training.trainer import Trainer
+from wsne_dgl.tuning.trial import StepRule
 
 # Each class is fifty small communities that have nothing else in common, so it has to be learnt from the pairs.
 GRAPH, _COMMUNITIES = planted_graph(4500, n_classes=150, homophily=0.75, n_features=16, signal=0.5)
@@ -18,8 +19,8 @@ JUDGEMENTS = draw_judgements(CLASSES, 1200)
 
 @pytest.fixture
 def short_phases(monkeypatch):
-    monkeypatch.setattr("wsne_dgl.tuning.trial.EMBEDDING_STEPS", (4, 10**6, 4))
-    monkeypatch.setattr("wsne_dgl.tuning.trial.MOST_HEAD_STEPS", (6, 10**6, 6))
+    monkeypatch.setattr("wsne_dgl.tuning.trial.EMBEDDING_STEPS", StepRule(base=4, links_per_step=1, most=4))
+    monkeypatch.setattr("wsne_dgl.tuning.trial.MOST_HEAD_STEPS", StepRule(base=6, links_per_step=1, most=6))
 
 
 def network(**options):

@@ -16,8 +16,7 @@ PIECES_PER_CLUSTER = 6
 # More pieces than this dilute the judgements, unless there are so many clusters that each needs two.
 FEWEST_PIECES, MOST_PIECES = 40, 400
 NODES_PER_PIECE = 30
-# The first prior lets a few classes grow large, and the second keeps them more even. The judgements choose.
-PRIORS = (Nearness(links=20.0, falloff=6.5), Nearness(links=10.0, falloff=4.5))
+PRIOR = Nearness(links=15.0, falloff=6.0)  # a trained embedding's cosines say more than principal components' do
 # With no count given, clusters merge for as long as they have this share of the must-links that one class would.
 SAME_CLASS_AFFINITY = 0.17
 SHARPNESS = 10.0  # from cosines to logits
@@ -50,7 +49,7 @@ def start_head(points: Points, *, n_clusters: int | None, n_expected: int, attem
     partitions = []
     for centres in _piece_centres(points, n_expected, attempts, seed):
         piece = top_products(points.z, unit_rows(centres), 1)[1][:, 0]
-        partitions += [_merged(points, piece, prior, n_clusters, n_expected) for prior in PRIORS]
+        partitions.append(_merged(points, piece, n_clusters, n_expected))
     partitions.sort(key=lambda partition: -partition.evidence)
 
     best = partitions[0].head
@@ -70,11 +69,11 @@ def _piece_centres(points: Points, n_expected: int, attempts: int, seed: int) ->
             yield (members.T @ uniform)[largest]
 
 
-def _merged(points: Points, piece: np.ndarray, prior: Nearness, n_clusters: int | None, n_expected: int) -> _Partition:
+def _merged(points: Points, piece: np.ndarray, n_clusters: int | None, n_expected: int) -> _Partition:
     pieces = Pieces.by_labels(piece)
     pieces = replace(pieces, shares=pieces.soft[: points.n_uniform].mean(axis=0))
     cluster_of_piece = np.arange(pieces.count)
-    for merge in merge_path(pieces, points.z, points.constraints, n_expected, prior):
+    for merge in merge_path(pieces, points.z, points.constraints, n_expected, PRIOR):
         too_far = merge.affinity < SAME_CLASS_AFFINITY if n_clusters is None else merge.count < n_clusters
         if too_far:
             break

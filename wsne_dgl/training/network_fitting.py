@@ -26,8 +26,9 @@ from wsne_dgl.training.workspace import Workspace
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.seeds import derive_seed
 
-EMBEDDING_RATE = 0.006
-HEAD_RATE = 0.005
+# Of AdamW. Rates from 0.002 to 0.006 end within two points of one another.
+EMBEDDING_RATE = 0.004
+HEAD_RATE = 0.004
 WEIGHT_DECAY = 0.05
 # A batch holds `pairs_per_batch` must-links, or fewer where both the clusters and the judgements are few.
 FEWEST_BATCH_LINKS = 96

@@ -13,7 +13,7 @@ from wsne_dgl.nn.network import HIDDEN_WIDTH, Network
 from wsne_dgl.samplers.network_batches import NetworkBatch
 
 TEMPERATURE = 0.25  # of the contrastive terms: soft enough that a class is not scattered by its own members
-CEL_WEIGHT = 0.1
+CEL_WEIGHT = 0.1  # the contrast already draws must-links together, and more memorises them
 DROPOUT_MASKS = 1024  # rows draw from this many, since fresh masks would cost as much as the rest of a step
 HEAD_SCALE = 10.0  # from cosines to logits, so that the head's weights are on the encoder's scale
 # Beside the head's loss on the judgements: the embedding's own terms, edges taken as weak must-links, and the start.

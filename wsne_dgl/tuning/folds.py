@@ -16,6 +16,8 @@ from wsne_dgl.tuning.reliability import Reliability, Tally
 from wsne_dgl.tuning.sample import Sample
 
 FOLDS = 4
+# How far held-out pairs may scale the logits, as a log. A network that has memorised its pairs is far too sure.
+REACH, NETWORK_REACH = 1.0, 2.0
 MIN_PAIRS = 20  # for a search; and of each kind, for an estimate of the AUC
 
 
@@ -49,7 +51,9 @@ class Fold:
         if len(self.novel) == 0:
             return PairFit(sharpness=1.0, likelihood=0.0)
         places, unseen = sample.around(self.novel)
-        return fit_head(self.head, self.z[places], unseen, tempered=self.tempered, reach=2.0 if self.tempered else 1.0)
+        return fit_head(
+            self.head, self.z[places], unseen, tempered=self.tempered, reach=NETWORK_REACH if self.tempered else REACH
+        )
 
 
 @dataclass(frozen=True)

@@ -9,15 +9,30 @@ import torch
 from wsne_dgl.clustering.likelihood import fit_head
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.training.network_fitting import NetworkModel
+from wsne_dgl.tuning.folds import NETWORK_REACH
 
-# Each phase takes this many steps, and one more for so many must-links, up to a limit.
-EMBEDDING_STEPS = (70, 40, 1000)
-MOST_HEAD_STEPS = (40, 13, 3000)
+
+@dataclass(frozen=True)
+class StepRule:
+    """How the length of a phase follows the evidence."""
+
+    base: int
+    links_per_step: int
+    most: int
+
+    def steps(self, n_must: int, extra: int = 0) -> int:
+        return min(self.base + extra + n_must // self.links_per_step, self.most)
+
+
+# Each phase takes some steps in any case, and more for more must-links, up to a limit.
+EMBEDDING_STEPS = StepRule(base=70, links_per_step=40, most=1000)
+MOST_HEAD_STEPS = StepRule(base=40, links_per_step=16, most=3000)
+# Many classes take the embedding longer to draw apart, until the larger batches make up for more.
+STEPS_PER_CLUSTER, MOST_CLUSTER_STEPS = 2, 100
 CHECKS = 6  # of the held-out pairs, over the most steps
 PATIENCE = 2  # checks without a gain
 FINAL_FACTOR = 2  # the last training lets its rate fall to 0, so it needs twice the steps to go as far
-MOST_FINAL_FACTOR = 1.25  # of the trial's most steps
-FEWEST_FINAL_STEPS = 100  # the held-out pairs stop a trial early by luck far more often than a head overfits in these
+FEWEST_FINAL_STEPS = 150  # the held-out pairs stop a trial early by luck far more often than a head overfits in these
 
 
 @dataclass(frozen=True)
@@ -31,18 +46,14 @@ class Validation:
 def try_network(model: NetworkModel, known: Constraints, validation: Validation) -> tuple[NetworkModel, int]:
     """Train `model`'s embedding in place, and a head on a copy. Returns that copy, and the steps that suit a head."""
     n_must = int(known.must.sum())
-    model.train_embedding(known, steps=_steps(EMBEDDING_STEPS, n_must))
+    for_clusters = min(STEPS_PER_CLUSTER * model.n_expected, MOST_CLUSTER_STEPS)
+    model.train_embedding(known, steps=EMBEDDING_STEPS.steps(n_must, extra=for_clusters))
     trial = model.with_head(known, attempts=1)
-    most_steps = _steps(MOST_HEAD_STEPS, n_must)
+    most_steps = MOST_HEAD_STEPS.steps(n_must)
     stopping = _EarlyStopping(trial, validation, interval=most_steps // CHECKS)
     trial.train_head(known, steps=most_steps, callbacks=[stopping], checkpoint_name="trial")
     stopping.restore_best()
-    return trial, int(np.clip(FINAL_FACTOR * stopping.best_step, FEWEST_FINAL_STEPS, MOST_FINAL_FACTOR * most_steps))
-
-
-def _steps(rule: tuple[int, int, int], n_must: int) -> int:
-    base, links_per_step, most = rule
-    return min(base + n_must // links_per_step, most)
+    return trial, max(FEWEST_FINAL_STEPS, min(FINAL_FACTOR * stopping.best_step, most_steps))
 
 
 class _EarlyStopping:
@@ -58,7 +69,7 @@ class _EarlyStopping:
         if step % self.interval:
             return False
         head, z = self.model.cluster_head(), self.model.embed(self.inputs)
-        likelihood = fit_head(head, z, self.validation.constraints, tempered=True, reach=2.0).likelihood
+        likelihood = fit_head(head, z, self.validation.constraints, tempered=True, reach=NETWORK_REACH).likelihood
         if likelihood > self.best_likelihood:
             self.best_step, self.best_likelihood = step, likelihood
             self.best_weights = [weight.detach().cpu().numpy().copy() for weight in self.model.weights()]
