@@ -15,7 +15,7 @@ from wsne_dgl.clustering.merging import MAX_PIECES, Pieces, merge_to
 from wsne_dgl.clustering.nearest import top_products
 from wsne_dgl.clustering.refinement import Refiner
 from wsne_dgl.clustering.spectral import SpectralMap
-from wsne_dgl.clustering.unguided import start_clusters
+from wsne_dgl.clustering.unguided import are_few_examples, start_clusters
 from wsne_dgl.config import Settings
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.judgements import Constraints
@@ -67,7 +67,7 @@ def find_clusters(
     fewest = fewest_clusters(closure.links[~closure.link_in_doubt], len(closure.sizes))
     unguided = Solution("shape", start_clusters(z, closure, seed))
     by_shape = unguided.head.n_clusters
-    if not finder.informed:
+    if not finder.informed or are_few_examples(closure, len(z)):
         return unguided if by_shape >= fewest else finder.best(fewest, merges)
     counts = plausible_counts(z[finder.rows], finder.constraints, by_shape, seed)
     solutions = [finder.best(count, merges // 3) for count in sorted({max(fewest, count) for count in counts})]

@@ -13,6 +13,8 @@ from wsne_dgl.clustering.strategy import Solution
 from wsne_dgl.clustering.whole import draw_uniform, find_head
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.contradictions import find_doubts, refuse_broken
+from wsne_dgl.interview.classes import ClassView
+from wsne_dgl.interview.relabelling import classes_after, is_from_interview
 from wsne_dgl.pairs.classifier import PairClassifier
 from wsne_dgl.pairs.suspicion import suspicion
 from wsne_dgl.pipeline.choosing import Choice, choose_columns, choose_model
@@ -52,6 +54,9 @@ class Clustered:
 
 def fit_classes(job: Job, embedder: Embedder, checkpoints: Checkpoints, progress: Progress) -> Run:
     """Every stage in turn."""
+    interviewed = _interviewed_classes(job, embedder, progress)
+    if interviewed is not None:
+        job = replace(job, n_clusters=interviewed.n_clusters, settings=replace(job.settings, tune=False))
     with progress.stage("features"):
         choice = choose_columns(job, embedder)
     with progress.stage("search"):
@@ -61,7 +66,19 @@ def fit_classes(job: Job, embedder: Embedder, checkpoints: Checkpoints, progress
         solution = embedder.workspace.ranks.on_first(lambda: find_solution(job, choice, trained))
         clustered = cluster_nodes(job, choice, trained.z, solution)
     run = _as_run(job, choice, trained, clustered)
+    if interviewed is not None:
+        run = interviewed.in_place_of(run, np.arange(interviewed.n_clusters))
+        clustered = replace(clustered, solution=replace(solution, strategy="interview"))
     return described(run, job.graph, _facts(job, choice, clustered, embedder) | {"seconds": progress.seconds})
+
+
+def _interviewed_classes(job: Job, embedder: Embedder, progress: Progress) -> ClassView | None:
+    """The classes by the interview's own rule, if the judgements are its answers and the user has not set another."""
+    is_default = job.settings.refine and job.settings.capacity != "network" and job.encoder is None and not job.noisy
+    if job.n_clusters is not None or not is_default or not is_from_interview(job.constraints, job.graph.n_nodes):
+        return None
+    unguided = replace(job, constraints=job.constraints[:0], callbacks=())
+    return classes_after(fit_classes(unguided, embedder, Checkpoints(None), progress), job.constraints)
 
 
 def train_model(job: Job, choice: Choice, embedder: Embedder, checkpoints: Checkpoints, progress: Progress) -> Trained:
