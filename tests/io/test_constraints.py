@@ -14,10 +14,10 @@ def rows(constraints):
     return list(zip(*constraints.pairs.T.tolist(), constraints.must.tolist(), constraints.weights, strict=True))
 
 
-WORDS = ["MUST Cannot", "must-link cannot_link", "ML cl", "same different", "match non-match", "1 -1"]
-FLAGS = ["1 0", "1.0 0.0", "TRUE false", "y no"]
+WORDS = ["MUST Cannot", "must-link cannot_link", "ML cl", "same different", "match non-match"]
+FLAGS = ["1 0", "1.0 0.0", "TRUE false", "y no", "WAHR FALSCH", "oui non"]
 UNKNOWN_HEADERS = ["Judged\n\nNode 1,Node 2,Verdict\n", "x,y,z\n", ""]
-SAME_HEADERS = ["source,target,link\n", "left,right,is_match\n", "x,y,Same entity?\n"]
+SAME_HEADERS = ["source,target,link\n", "left,right,is_match\n", "x,y,Same entity?\n", "x,y,same_team\n"]
 
 
 @pytest.mark.parametrize("header", UNKNOWN_HEADERS)
@@ -28,7 +28,9 @@ def test_a_yes_under_an_unknown_header_is_refused(answers, header, write):
         read_constraints(path)
 
 
-@pytest.mark.parametrize("name", ["is_different", "not_same", "keep_apart", "conflict", "distinct", "Cannot link"])
+@pytest.mark.parametrize(
+    "name", ["is_different", "not_same", "keep_apart", "conflict", "distinct", "Cannot link", "diff", "different_team"]
+)
 def test_a_yes_under_different_is_a_cannot_link(name, write):
     path = write("c.csv", f"source,target,{name}\na,b,yes\nb,7,no\n007,7,cannot\n")
     assert read_constraints(path).must.tolist() == [False, True, False]
@@ -43,6 +45,11 @@ def test_a_yes_under_different_is_a_cannot_link(name, write):
         "source,target,checked,link,satisfied\na,b,yes,cannot,true\nb,7,no,must,false\n",
         ",left,right,same\n0,a,b,0\n1,b,7,1\n",
         "same,left,right\n0,a,b\n1,b,7\n",
+        "rater,left,right,same\n7,a,b,0\n7,b,7,1\n",
+        "source,target,same_city,label\na,b,1,0\nb,7,0,1\n",
+        "source,target,note,same_team\na,b,hmm,0\nb,7,,1\n",
+        "source,target,sign\na,b,-1\nb,7,1\n",
+        "a,b,-1\nb,7,1\n",
     ],
 )
 def test_the_answers_are_found_among_other_columns(text, write):
@@ -63,7 +70,7 @@ def test_repeated_judgements_count_once(write):
     assert constraints.repeats == 6
 
 
-@pytest.mark.parametrize("unknown", ["-1", "-1.0", "NaN", "NA", "?", "unknown"])
+@pytest.mark.parametrize("unknown", ["-1", "-1.0", "NaN", "NA", "?", "unknown", "-99", "not sure", "tbd", "."])
 def test_nodes_of_unknown_group_are_not_linked(unknown, write):
     path = write("c.csv", f"node,group\na,{unknown}\nb,Red\n007,{unknown}\n7,red\n")
     constraints = as_constraints(IDS, constraints=path)
@@ -123,6 +130,11 @@ def test_arrays_frames_and_files_keep_their_order(write):
         ("source,target,link\na,b,1\na,7,0\nb,7,-1\n", "line 3: .* either cannot or unknown"),
         ("source,target\na,b\n", "expected the columns source,target,link or node,group"),
         ("source,target,same,different\na,b,1,1\n", "all hold answers, and they disagree"),
+        ("source,target,linked,answer\na,b,1,no\n", "all hold answers, and they disagree"),
+        ("source,target,match,verdict\na,b,true,cannot\n", "all hold answers, and they disagree"),
+        ("source,target,same_city,verdict\na,b,yes,no\n", "expected the columns source,target,link"),
+        ("source,target,unrelated\na,b,1\nb,7,-1\n", "call the column same or different"),
+        ("rater,p,q,verdict\n7,1,2,must\n7,2,3,cannot\n", "call them source and target"),
         ("a,b,must,1700000000\n", "whether column 4 is the weight"),
         ("node,group\na,1\nb,1\na,2\n", "line 4: node 'a' is already in another group"),
         ("node,group\nzed,1\nb,1\n", "line 2 and .*line 3: node 'zed' is not in the graph"),

@@ -37,6 +37,9 @@ FRAMES = {
     "an index under another name": TABLE.set_index("id").rename_axis("person"),
     "first, under another name": TABLE.rename(columns={"id": "person"}),
     "customer_id, sorted": TABLE.rename(columns={"id": "customer_id"}).sort_values("x"),
+    "categories, under another name": TABLE.rename(columns={"id": "person"}).astype({"person": "category"}),
+    "after a count of the rows": TABLE.rename(columns={"id": "person"}).rename_axis("row_no").sort_values("x"),
+    "beside months": TABLE.assign(month=pd.period_range("2020-01", periods=N, freq="M")),
     "reset twice": TABLE.sort_values("id").reset_index(),
     "in node order": TABLE.sort_values("id")[["x"]].reset_index(drop=True),
 }
@@ -146,3 +149,24 @@ def test_a_matrix_with_a_list_of_ids(write, tmp_path):
 def test_a_table_alone_names_its_records_or_counts_them(text, ids, fields, write):
     graph = read_graph(None, write("records.csv", text))
     assert (graph.ids.tolist(), graph.node_table.columns.tolist(), graph.n_edges) == (ids, fields, 0)
+
+
+@pytest.mark.parametrize("counter", ["No", "#"])
+def test_a_spreadsheets_count_of_the_rows_is_not_the_ids(counter, write):
+    text = f"{counter},person,x\n" + "".join(f"{row},{node},{node}.5\n" for row, node in enumerate(SHUFFLED))
+    assert_own_numbers(read_graph(PATH, write("nodes.csv", text)))
+
+
+@pytest.mark.parametrize(("first", "second"), [("id", "user_id"), ("rank", "user_id"), ("", "person")])
+def test_a_count_and_a_column_that_both_fit_are_refused(first, second, write):
+    text = f"{first},{second},x\n" + "".join(f"{row},{node}.0,{node}.5\n" for row, node in enumerate(SHUFFLED))
+    path = write("nodes.csv", text)
+    source = path if first else pd.read_csv(path, index_col=0).reset_index(drop=True)
+    with pytest.raises(InputError, match="--id-column"):
+        read_graph(PATH, source)
+    assert_own_numbers(read_graph(PATH, source, id_column=second))
+
+
+def test_ids_that_no_feature_lists_by_chance_are_found_in_any_column():
+    table = pd.DataFrame({"x": SHUFFLED * 7 + 1000.5, "person": SHUFFLED * 7 + 1000})
+    assert_own_numbers(read_graph(nx.relabel_nodes(PATH, lambda node: node * 7 + 1000), table))

@@ -153,8 +153,10 @@ def _pair_ends(table: Table, ids: pd.Index | None = None, others: tuple[int | No
         places = [place for place in places if table.keys[place] != "weight" and not is_row_numbers(table, place)]
     if len(places) > 2 and ids is not None:
         places = [place for place in places if (find(ids, table.columns[place][:1000]) >= 0).all()] or places
-    # A number for each row would pass for nodes, where those are numbered too.
-    if len(places) < 2 or (len(places) > 2 and table.has_header and _numbers_the_rows(table, places[0])):
+    # A number for each row, or for who judged it, would pass for nodes, where those are numbered too.
+    before_answer = [place for place in places if others and place < (others[0] or 0)]
+    has_spare_numbers = sum(_holds_integers(table, place) for place in before_answer) > 2
+    if len(places) < 2 or has_spare_numbers or (len(places) > 2 and _numbers_the_rows(table, places[0])):
         found = list_names(table.names) if len(table.names) > 1 else "one"
         raise InputError(f"{table.source}: expected two columns of nodes, found {found}: call them source and target")
     return places[0], places[1]
@@ -163,7 +165,11 @@ def _pair_ends(table: Table, ids: pd.Index | None = None, others: tuple[int | No
 def _numbers_the_rows(table: Table, place: int) -> bool:
     first_cells = table.text(place)[:COUNTED_ROWS].to_pylist()
     counts_up = any(first_cells == [str(start + row) for row in range(COUNTED_ROWS)] for start in (0, 1))
-    return counts_up or table.keys[place] in ("id", "pair", "pairid")
+    return table.has_header and (counts_up or table.keys[place] in ("id", "pair", "pairid"))
+
+
+def _holds_integers(table: Table, place: int) -> bool:
+    return bool(pc.all(matches(table.text(place)[:100], r"\d+")).as_py())
 
 
 def _as_frame(rows: Any, ids: pd.Index, what: str, names: tuple[str, ...]) -> pd.DataFrame:

@@ -72,3 +72,14 @@ def test_a_node_table_adds_to_the_ties():
     assert graph.features[:, :3].toarray().tolist() == [*INCIDENCE, [0, 0, 0]]
     again = as_graph(TIES, users, recipe=graph.recipe)
     np.testing.assert_allclose(again.features.toarray(), graph.features.toarray())
+
+
+@pytest.mark.parametrize("header", ["uid,iid", "student,class", "user_id,recipe_id", "buyer_id,product_id"])
+def test_numbers_under_one_known_kind_are_refused(header, write):
+    with pytest.raises(InputError, match="--bipartite"):
+        read_graph(write("e.csv", f"{header}\n1,2\n2,1\n3,1\n"))
+
+
+@pytest.mark.parametrize("text", ["author,coauthor\n1,2\n2,3\n", "user,friend\n1,2\n2,3\n", "gene,tf\na,b\nb,c\n"])
+def test_roles_and_shared_names_are_one_kind(text, write):
+    assert read_graph(write("e.csv", text), header=True).n_nodes == 3

@@ -150,3 +150,35 @@ def test_limits(write, monkeypatch):
     monkeypatch.setattr(dialects, "MAX_TEXT_BYTES", 4)
     with pytest.raises(InputError, match="convert it to Parquet"):
         read_graph(write("edges.csv", CLEAN))
+
+
+def test_small_weights_are_not_taken_for_nodes(write):
+    graph = read_graph(write("e.txt", "1 4 1\n1 5 2\n2 4 3\n2 6 1\n3 5 2\n3 6 3\n4 5 1\n"))
+    assert (graph.n_nodes, graph.n_edges) == (6, 7)
+
+
+@pytest.mark.parametrize(
+    ("name", "tie", "no_tie"), [("relation", "friend", "enemy"), ("trust", 2.5, -3.5), ("label", 1, 0)]
+)
+def test_a_column_that_denies_some_ties_is_not_ignored(name, tie, no_tie, edges_of):
+    frame = pd.DataFrame({"source": ["a", "b"], "target": ["b", "c"], name: [tie, no_tie]})
+    with pytest.raises(InputError, match=f"--weight-column {name}"):
+        read_graph(frame)
+    assert list(edges_of(read_graph(frame, weight_column=name, drop_negative=True))) == [("a", "b")]
+
+
+@pytest.mark.parametrize(
+    "save",
+    [
+        lambda matrix: matrix.set_axis([f"V{place}" for place in range(1, 13)], axis=1).to_csv(),
+        lambda matrix: matrix.set_axis([name[:3].upper() for name in matrix], axis=1).to_csv(),
+        lambda matrix: matrix.reset_index().to_csv(),
+        lambda matrix: (matrix > 0).to_csv(index=False),
+        lambda matrix: (matrix > 0).to_csv(index_label="name"),
+        lambda matrix: matrix.set_axis(range(101, 161, 5), axis=1).to_csv(index=False),
+        lambda matrix: matrix.to_csv(index=False, header=False),
+    ],
+)
+def test_matrices_as_r_and_pandas_save_them(save, cases, write):
+    graph = read_graph(write("m.csv", save(pd.read_csv(cases / "matrix-named/matrix.csv", index_col=0))))
+    assert (graph.n_nodes, graph.n_edges) == (12, 19)

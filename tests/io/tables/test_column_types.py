@@ -194,3 +194,17 @@ def test_text_columns_share_one_budget_of_words(monkeypatch):
         {name: [" ".join(f"w{w}" for w in row) for row in rows] for name, rows in zip("abc", words, strict=True)}
     )
     assert as_graph(None, frame).features.shape == (N, 50)
+
+
+@pytest.mark.parametrize(
+    "cell", ["{} {}", "{};{}", "c({}, {})", "[[{}, {}]]", "tensor([{}, {}])", "array([{}, {}], dtype=float32)"]
+)
+def test_vectors_as_programs_print_them(cell):
+    graph = read_graph(None, pd.DataFrame({"v": [cell.format(row + 0.5, -row) for row in range(6)]}))
+    assert np.stack(graph.node_table["v"]).tolist() == [[row + 0.5, -row] for row in range(6)]
+
+
+@pytest.mark.parametrize("zone", [" UTC", " +0100"])
+def test_times_with_a_zone(zone):
+    graph = read_graph(None, pd.DataFrame({"seen": [f"2020-01-0{day} 10:00:00{zone}" for day in range(1, 7)]}))
+    assert graph.notes["columns"] == {"seen": "date"}

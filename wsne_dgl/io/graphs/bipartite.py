@@ -21,11 +21,27 @@ KINDS_OF_THING = {"user", "customer", "person", "student", "patient", "author", 
 KINDS_OF_THING |= {"item", "product", "movie", "film", "book", "song", "track", "artist", "paper", "document", "doc"}
 KINDS_OF_THING |= {"article", "word", "term", "tag", "course", "event", "group", "page", "post", "order", "store"}
 KINDS_OF_THING |= {"company", "project", "drug", "disease", "gene", "cell", "place", "venue", "topic", "skill"}
+KINDS_OF_THING |= {"employee", "player", "respondent", "firm", "species", "team", "city", "town", "token", "wine"}
 # Stems of the words for what one node is to another of its own kind.
 ROLES = ["friend", "follow", "parent", "child", "manag", "supervis", "boss", "mentor", "neighbo", "cit", "ref", "send"]
-ROLES += ["rec", "call", "source", "target", "from", "to", "other", "partner", "contact", "left", "right", "prev"]
-ROLES += ["next", "link", "dup", "match", "relat", "peer", "pay", "buyer", "seller", "win", "los", "home", "away"]
+ROLES += [
+    "receiv",
+    "recipi",
+    "call",
+    "source",
+    "target",
+    "from",
+    "to",
+    "other",
+    "partner",
+    "contact",
+    "left",
+    "right",
+    "prev",
+]
+ROLES += ["next", "link", "dup", "match", "relat", "peer", "pay", "win", "los", "home", "away"]
 ROLES += ["start", "end", "src", "dst", "dest", "tgt", "origin", "head", "tail", "ego", "alter", "subject", "object"]
+SHORT_NAMES = {"uid": "user_id", "iid": "item_id", "userid": "user_id", "itemid": "item_id", "movieid": "movie_id"}
 FILLER_WORDS = ("id", "ids", "idx", "index", "key", "no", "number", "name")
 
 
@@ -98,13 +114,19 @@ def drop_second_kind(table: Table, place: int, graph: Graph) -> Table:
     return table.take(np.flatnonzero(find(partners, listed) < 0))
 
 
-def name_two_kinds(first: str, second: str) -> bool:
-    """Whether two column names are for different kinds of thing, as user_id and item_id are."""
-    words = [name_words(name) for name in (first, second)]
+def name_two_kinds(first: str, second: str, *, are_numbered: bool = False) -> bool:
+    """Whether two column names are for different kinds of thing, as user_id and item_id are.
+
+    Two kinds share numbers far more often than names, so for numbers it is enough that one is a known kind.
+    """
+    words = [name_words(SHORT_NAMES.get(name.lower(), name)) for name in (first, second)]
     stems = [[word.removesuffix("s") for word in part if word not in FILLER_WORDS] for part in words]
     if not all(stems) or min(map(len, [*stems[0], *stems[1]])) == 1 or set(stems[0]) & set(stems[1]):
         return False
-    if all(set(part) <= KINDS_OF_THING for part in stems):
+    are_known = [set(part) <= KINDS_OF_THING for part in stems]
+    if all(are_known):
         return True
+    if stems[1][0] == f"co{stems[0][0]}":  # as an author's coauthor
+        return False
     has_role = any(word.startswith(tuple(ROLES)) and word not in KINDS_OF_THING for part in stems for word in part)
-    return all(part[-1] == "id" for part in words) and not has_role
+    return not has_role and (all(part[-1] == "id" for part in words) or (are_numbered and any(are_known)))

@@ -95,7 +95,7 @@ def _refuse_two_kinds(
     table: Table, ends: tuple[int, int], sources: np.ndarray, targets: np.ndarray, ids: pd.Index
 ) -> None:
     first, second = (table.names[place] for place in ends)
-    if not (table.has_header and name_two_kinds(first, second)):
+    if not (table.has_header and name_two_kinds(first, second, are_numbered=ids.dtype.kind in "iu")):
         return
     is_source = np.zeros(len(ids), bool)
     is_source[sources] = True

@@ -18,6 +18,7 @@ from wsne_dgl.io.tables.table import Table, is_missing, list_names
 SAMPLE_ROWS = 100_000  # at 10 million nodes, two ends of this many edges still share a thousand
 CLEAR_OVERLAP = 0.3  # the ends of a citation graph share this much, though many papers are never cited
 FEW_ROWS = 5  # in so few, columns share values, or are distinct, by chance
+SHORT_LIST = 50  # rows, in which two ends may share only a node or two
 ENDS_ADVICE = "name them with --source-column and --target-column, or call them source and target"
 
 
@@ -143,6 +144,9 @@ def _is_as_likely(table: Table, samples: dict[int, Sample], rival: tuple[int, in
     ratio = rival_first.strength(rival_second) / first.strength(second)
     if len(table) <= FEW_ROWS:
         return False
+    # Small weights look like nodes, but now and then equal the node beside them, as the two ends seldom do.
+    if not first.is_distinct and _has_loops(table, *rival) and not _has_loops(table, source, target):
+        return len(table) > SHORT_LIST and first.overlap(second) < CLEAR_OVERLAP / 2
     if not is_apart and rival_first.overlap(rival_second) > 0.9 and ratio > 1.1:  # as after a column of times
         return True
     # Numbers after names, or in a bare list, are by custom an edge's attributes.
@@ -153,6 +157,10 @@ def _is_as_likely(table: Table, samples: dict[int, Sample], rival: tuple[int, in
         return ratio > 0.5
     # A first column with no repeats may number the rows. Otherwise, small weights are nodes too by chance.
     return ratio > (1.0 if first.is_distinct else 1.5)
+
+
+def _has_loops(table: Table, source: int, target: int) -> bool:
+    return bool(pc.any(pc.equal(*(as_text(table.columns[place][:SAMPLE_ROWS]) for place in (source, target)))).as_py())
 
 
 def _refuse(table: Table, rival: tuple[int, int] | None) -> NoReturn:

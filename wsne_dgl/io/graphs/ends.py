@@ -21,7 +21,7 @@ from wsne_dgl.utils.files import PathLike, format_suffix
 
 ENDS = [("source", "target"), ("src", "dst"), ("src", "dest"), ("src", "tgt"), ("from", "to"), ("start", "end")]
 ENDS += [("source", "destination"), ("origin", "destination"), ("head", "tail"), ("subject", "object")]
-ENDS += [("ego", "alter"), ("1", "2"), ("a", "b")]
+ENDS += [("ego", "alter"), ("left", "right"), ("1", "2"), ("a", "b")]
 END_FORMS = [
     "{}",
     "{}id",
@@ -128,9 +128,11 @@ def _heads_a_matrix(grid: Grid, starts_with_word: bool) -> bool:
     top = [column[0].as_py() for column in grid.columns]
     n_rows = len(grid.columns[0]) - 1
     names = top[1:] if starts_with_word else top
-    if starts_with_word and len(names) == n_rows > 2 and set(names) == set(grid.columns[0][1:].to_pylist()):
+    has_name_per_row = len(set(top[1:])) == len(top) - 1 == n_rows > (2 if starts_with_word else 4)
+    if has_name_per_row and set(top[1:]) == set(grid.columns[0][1:].to_pylist()):
         return True
-    if starts_with_word and len(set(top)) == len(top) > 3 and not _recurs(grid, top[0]):
+    is_above_square = len(top) == n_rows > 5  # with fewer, a short list of edges has that shape too
+    if (starts_with_word or is_above_square) and len(set(top)) == len(top) > 3 and not _recurs(grid, top[0]):
         return True
     counts_up = any(names == [str(number) for number in range(start, start + len(names))] for start in (0, 1))
     return counts_up and len(names) > 3 and (starts_with_word or len(names) == n_rows or len(names) > SEARCHED_COLUMNS)

@@ -19,6 +19,7 @@ from wsne_dgl.io.graphs.weights import tie_values
 from wsne_dgl.io.options import ReadOptions
 from wsne_dgl.io.tables.cells import NUMBER_LIKE
 from wsne_dgl.io.tables.frames import UNNAMED_INDEX
+from wsne_dgl.io.tables.id_columns import is_row_numbers
 from wsne_dgl.io.tables.nodes import TOTAL_NAMES
 from wsne_dgl.io.tables.table import Table, name_key
 
@@ -31,6 +32,7 @@ TIE = rf"{NUMBER_LIKE}|(?i:true|x)"
 
 def looks_like_matrix(table: Table) -> bool:
     """Whether the names, the shape or the cells rule out a list of edges."""
+    table = _without_row_numbers(table)
     ends = named_ends(table)
     is_numbered_header = ends is not None and table.keys[ends[0]].endswith("1") and table.width > 3
     if table.width < 2 or (ends is not None and not is_numbered_header):
@@ -62,6 +64,7 @@ def looks_like_matrix(table: Table) -> bool:
 
 def matrix_graph(table: Table, options: ReadOptions) -> Graph:
     """The graph with an edge for each cell above 0. Its nodes are the rows, and then any other columns."""
+    table = _without_row_numbers(table)
     labels = _label_place(table)
     places = [place for place in range(table.width) if place != labels]
     if not places:
@@ -90,6 +93,8 @@ def matrix_graph(table: Table, options: ReadOptions) -> Graph:
         graph = Graph.from_adjacency(matrix, column_ids, directed=options.directed)
     else:
         order = _columns_among_rows(table, labels) if labels is not None and is_square else None
+        if order is None and is_square and _mirrors_rows(matrix, names):
+            order = np.arange(len(table))
         graph = _by_labels(matrix.tocoo(), row_ids, column_ids, order, table, options)
     return replace(graph, notes=table.notes | {"matrix": list(matrix.shape)} | graph.notes)
 
@@ -116,6 +121,25 @@ def _by_labels(
         order[new] = len(row_ids) + np.arange(new.sum())
         ids = as_index(concatenate([as_column(row_ids), as_column(column_ids[new])]))
     return Graph.from_edges(ties.row, order[ties.col], ids, ties.data, directed=options.directed)
+
+
+def _without_row_numbers(table: Table) -> Table:
+    """R and pandas number the rows even of a table whose first column names them."""
+    if table.width < 4 or not is_row_numbers(table, 0):
+        return table
+    if table.width != len(table) + 2 and not _holds_words(table, 1):
+        return table
+    index = None if table.index is None else table.index - 1
+    return replace(table, names=table.names[1:], columns=table.columns[1:], index=index)
+
+
+def _mirrors_rows(matrix: sp.csr_array, names: list[str]) -> bool:
+    """Whether the columns of a square are its rows under other names: abbreviations, or R's V1, V2 and so on."""
+    if len(names) < MIN_UNLABELLED_ROWS:
+        return False
+    numbers = [re.sub(r"^[XV]", "", name) for name in names]
+    count_up = any(numbers == [str(start + place) for place in range(len(names))] for start in (0, 1))
+    return (matrix != matrix.T).nnz == 0 or (count_up and not matrix.diagonal().any())
 
 
 def _label_place(table: Table) -> int | None:

@@ -17,8 +17,11 @@ from wsne_dgl.io.tables.table import Table, is_missing
 WEIGHT_NAMES = ("weight", "weights", "edgeweight", "combinedscore", "strength", "value")
 TIE_WORDS = {"true": "1", "yes": "1", "y": "1", "x": "1", "+": "1", "positive": "1", "pos": "1"}
 TIE_WORDS |= {"false": "0", "no": "0", "n": "0", "negative": "-1", "neg": "-1"}
-TIE_HEADER = r"(is|are|has)?(tied?|edge|link(ed)?|connected|exists?|present|adjacent|friends?)"
-MAX_RATING = 100  # signs, correlations and ratings are small, unlike offsets in time or space
+TIE_WORDS |= dict.fromkeys(("friend", "ally", "trust", "like"), "1")
+TIE_WORDS |= dict.fromkeys(("enemy", "foe", "distrust", "dislike"), "-1")
+TIE_HEADER = r"(is|are|has)?(tied?|edge|link(ed)?|connected|exists?|present|adjacent|friends?|knows|interacts?|label)"
+# Signs, correlations and ratings are small, unlike offsets in time or space.
+MAX_RATING, MAX_WHOLE_RATING = 10, 100
 MIN_COMPLETE_NODES = 5  # fewer are all tied by chance
 COMPLETE_SHARE = 0.95  # a survey of all pairs misses a few
 SAMPLE_ROWS = 10_000
@@ -56,7 +59,7 @@ def check_unused_columns(table: Table, places: list[int], *, lists_all_pairs: bo
         values = values[~np.isnan(values)]
         if not len(values) or values.min() == values.max():
             continue
-        is_rating = np.abs(values).max() <= 1 or (np.abs(values).max() <= MAX_RATING and (values % 1 == 0).all())
+        is_rating = np.abs(values).max() <= (MAX_WHOLE_RATING if (values % 1 == 0).all() else MAX_RATING)
         if values.min() < 0 < values.max() and is_rating:
             _refuse(table, place, "has negative values, which may mark enmity rather than a tie", " --drop-negative")
         if re.fullmatch(TIE_HEADER, table.keys[place]) and np.isin(values, [0, 1]).all():

@@ -6,6 +6,7 @@ from wsne_dgl.io.tables.table import name_words
 
 CODE_WORDS = {"id", "code", "key", "zip", "zipcode", "postcode", "postalcode", "phone", "telephone", "tel", "fax"}
 CODE_WORDS |= {"phonenumber", "dept", "department", "category", "type", "region", "district", "isbn", "sku", "ssn"}
+CODE_WORDS |= {"mobile", "postal", "plz", "fips", "occupation", "industry", "sector", "branch", "country", "county"}
 MAX_LEVELS = 30  # more distinct values than this, lying close together, are taken for a quantity such as age
 MIN_ROWS_PER_LEVEL = 5  # or else any short table would have levels
 MIN_REPEATED_SHARE = 0.1  # of the rows, that repeat an earlier one

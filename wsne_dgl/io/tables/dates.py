@@ -8,7 +8,7 @@ from wsne_dgl.errors import InputError
 from wsne_dgl.io.tables.table import Table, is_missing
 
 ISO = "ISO8601"
-ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*)?"
+ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d\S*( UTC| [-+]\d\d:?\d\d)?)?"
 DAY = r"\d{1,2}[-/.]\d{1,2}[-/.](\d{4}|\d\d)|\d{4}[-/.]\d{1,2}[-/.]\d{1,2}"
 DAY += r"|\d{1,2}[- ]\pL+[- ]\d{2,4}|\pL+ \d{1,2},? \d{4}"
 DATE_LIKE = rf"{ISO_DATE}|({DAY})( \d{{1,2}}:\d\d(:\d\d)?( [AP]M)?)?"
@@ -54,4 +54,5 @@ def as_dates(table: Table, place: int, spelling: str) -> pd.api.extensions.Exten
 
 
 def _parse(cells: pd.Series, spelling: str) -> pd.Series:
+    cells = cells.str.removesuffix(" UTC") if spelling == ISO else cells
     return pd.to_datetime(cells, format=spelling, utc=True, errors="coerce")

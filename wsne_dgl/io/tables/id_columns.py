@@ -8,10 +8,13 @@ import pyarrow.compute as pc
 from wsne_dgl.data.arrow import as_column, integers_if_possible, is_text, matches
 from wsne_dgl.data.node_ids import find
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.tables.codes import are_whole
 from wsne_dgl.io.tables.frames import UNNAMED_INDEX
 from wsne_dgl.io.tables.table import ROW_NUMBER_NAMES, Table, list_names, name_words
 
 ID_NAMES = ("id", "node", "nodeid", "vertex", "ids", "vertexid", "nodes")
+# Names for a count of the rows that a column of ids, or a feature, could have too.
+COUNTER_NAMES = ("X", "...1", "No", "No.", "no", "Nr", "Nr.", "nr", UNNAMED_INDEX)
 SEARCHED_COLUMNS = 20  # ids under an unusual name come early, and a bag of words has thousands of columns
 CHANCE_NODES = 10  # in this few rows, a feature can list the nodes by chance
 
@@ -23,7 +26,7 @@ def find_id_column(table: Table, ids: pd.Index, *, is_typed: bool) -> int | None
     """
     named = [place for place, key in enumerate(table.keys) if key in ID_NAMES]
     if best := _most_nodes(table, named, ids):
-        return _only(table, best, ids)
+        return _only(table, [*best, *_rivals_of_id(table, best[0], ids)], ids)
 
     row_numbers = [place for place in _early_places(table) if is_row_numbers(table, place)]
     # The first column of a text file holds the ids by convention, as does an index that has been set.
@@ -35,14 +38,18 @@ def find_id_column(table: Table, ids: pd.Index, *, is_typed: bool) -> int | None
     if not best:
         return next(iter(named), usual)
     best = [place for place in best if place not in row_numbers] or best
+    with_id_names = [place for place in best if _has_id_name(table, place) or table.keys[place] == "name"]
     if usual in best and table.names[usual] != UNNAMED_INDEX:
-        return usual
-    best = [place for place in best if _has_id_name(table, place)] or best
+        return usual if usual in with_id_names else _only(table, [usual, *with_id_names], ids)
+    best = with_id_names or best
     first_column = next((place for place in range(table.width) if place not in row_numbers), None)
-    is_bare_feature = best[0] != first_column and not (_has_id_name(table, best[0]) or _holds_words(table, best[0]))
-    if is_bare_feature and best[0] not in (*row_numbers, usual):
-        return _only(table, [*best, *row_numbers], ids, against_order=not row_numbers)
-    return _only(table, best, ids)
+    could_be_feature = best[0] != first_column or pa.types.is_floating(table.columns[best[0]].type)
+    if not could_be_feature or with_id_names or best[0] in (*row_numbers, usual) or _holds_words(table, best[0]):
+        return _only(table, best, ids)
+    # Ranks list nodes that count from 0 or 1 as well as ids do. Nothing lists other numbers by chance.
+    if _could_replace_row_order(table, best[0], ids) and (find(ids, np.arange(1, len(ids))) < 0).mean() > 0.5:
+        return _only(table, best, ids)
+    return _only(table, [*best, *row_numbers], ids, against_order=not row_numbers)
 
 
 def find_record_ids(table: Table) -> int | None:
@@ -60,19 +67,27 @@ def find_record_ids(table: Table) -> int | None:
     if first is None or not _is_distinct(table, first):
         return None
     if not table.has_header or table.keys[first] in ROW_NUMBER_NAMES:
-        return first if _holds_words(table, first) or _is_whole(table, first) else None
+        return first if _holds_words(table, first) or _whole_numbers(table, first) is not None else None
     return None
 
 
 def is_row_numbers(table: Table, place: int) -> bool:
     """Whether the column has the name and the rising values of those that R, pandas and databases add."""
-    has_name = table.keys[place] in ROW_NUMBER_NAMES or table.names[place] in ("X", "...1")
-    if not (has_name and table.has_header and _is_whole(table, place)):
-        return False
-    values = np.asarray(integers_if_possible(as_column(table.columns[place])))
-    if table.names[place] in (UNNAMED_INDEX, "X"):  # which could as well be ids, or a feature
-        return bool(np.array_equal(values, values[0] + np.arange(len(values))) and values[0] in (0, 1))
-    return len(np.unique(values)) == len(values)
+    if table.names[place] in COUNTER_NAMES:
+        return _counts_rows(table, place)
+    has_name = table.has_header and table.keys[place] in ROW_NUMBER_NAMES
+    return has_name and _whole_numbers(table, place) is not None and _is_distinct(table, place)
+
+
+def _rivals_of_id(table: Table, place: int, ids: pd.Index) -> list[int]:
+    """Where `id` only counts the rows, as a database's own key does, other columns that fit the graph as well."""
+    if not _counts_rows(table, place):
+        return []
+    others = [other for other in _early_places(table) if other != place and other != table.index]
+    others = [other for other in others if _could_be_ids(table, other, ids) and not _counts_rows(table, other)]
+    best = _most_nodes(table, [place, *(other for other in others if not is_row_numbers(table, other))], ids)
+    is_outdone = place not in best and len(table) == len(ids)
+    return [other for other in best if other != place and (is_outdone or _has_id_name(table, other))]
 
 
 def _early_places(table: Table) -> list[int]:
@@ -85,11 +100,20 @@ def _has_id_name(table: Table, place: int) -> bool:
     return name_words(table.names[place])[-1:] in (["id"], ["ids"], ["key"])
 
 
-def _is_whole(table: Table, place: int) -> bool:
+def _whole_numbers(table: Table, place: int) -> np.ndarray | None:
+    """The column as integers, if it has nothing else. Floats count, as pandas makes them of ids in a merge."""
     column = table.columns[place]
-    if column.null_count or not len(column):
-        return False
-    return pa.types.is_integer((integers_if_possible(column, from_floats=False) if is_text(column) else column).type)
+    if column.null_count or not len(column) or pa.types.is_nested(column.type):
+        return None
+    if pa.types.is_floating(column.type) and not are_whole(np.asarray(column[:100])):  # spares a cast to text
+        return None
+    column = integers_if_possible(as_column(column))
+    return np.asarray(column) if pa.types.is_integer(column.type) else None
+
+
+def _counts_rows(table: Table, place: int) -> bool:
+    values = _whole_numbers(table, place)
+    return values is not None and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _holds_words(table: Table, place: int) -> bool:
@@ -100,7 +124,7 @@ def _holds_words(table: Table, place: int) -> bool:
 
 def _is_distinct(table: Table, place: int) -> bool:
     column = table.columns[place]
-    if pa.types.is_nested(column.type) or column.null_count:
+    if pa.types.is_nested(column.type) or isinstance(column.type, pa.BaseExtensionType) or column.null_count:
         return False
     # The first rows rule out most columns at no cost.
     return all(len(pc.unique(part)) == len(part) for part in (column[:1000], column))
@@ -112,7 +136,10 @@ def _could_be_ids(table: Table, place: int, ids: pd.Index) -> bool:
     if _has_id_name(table, place) or _holds_words(table, place) or is_row_numbers(table, place):
         return True
     is_beyond_chance = len(table) > CHANCE_NODES or (place == 0 and (find(ids, np.arange(len(table))) < 0).any())
-    return bool(is_beyond_chance) and _is_whole(table, place)
+    is_float = pa.types.is_floating(table.columns[place].type)
+    if not is_beyond_chance or (is_float and _counts_rows(table, place)):  # the order of the rows says the same
+        return False
+    return _whole_numbers(table, place) is not None
 
 
 def _could_replace_row_order(table: Table, place: int, ids: pd.Index) -> bool:
@@ -137,6 +164,7 @@ def _only(table: Table, places: list[int], ids: pd.Index, *, against_order: bool
             ", or the row numbers," if against_order else ""
         )
         raise InputError(
-            f"{table.source}: {names} could each be the node ids: name them with --id-column, or call that column id"
+            f"{table.source}: {names} could each be the node ids: name them with --id-column, "
+            "or call only that column id"
         )
     return places[0]

@@ -21,6 +21,10 @@ from wsne_dgl.utils.files import PathLike
 NODE_NAMES = (*ID_NAMES, "name")
 GROUP_NAMES = ("group", "cluster", "class", "community", "label", "category")
 TOTAL_NAMES = ("total", "totals", "sum", "grandtotal")
+UNKNOWN_GROUP = (
+    r"-(1|99+)([.,]0+)?|[?.-]+|(?i:unk(nown)?|unsure|not (sure|known)|don['’]?t know|unlabell?ed|unassigned|tbd"
+    r"|missing|n\.a\.)"
+)
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,7 @@ def own_rows(frame: pd.DataFrame, source: str) -> NodeRows:
 
 def is_unknown_group(text: Column) -> Column:
     """Whether each cell of a column of groups or classes says that the node's is not known."""
-    return pc.or_(is_missing(text), matches(text, r"-1([.,]0+)?|(?i:unknown|unsure|unlabell?ed|unassigned)"))
+    return pc.or_(is_missing(text), matches(text, UNKNOWN_GROUP))
 
 
 def _header_names(id_column: ColumnChoice | None) -> set[str]:

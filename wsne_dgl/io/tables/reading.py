@@ -117,8 +117,8 @@ def _header_above(grid: Grid, rows: list[list[str]], is_header: Callable[[list[s
     above = grid.line_above
     if above is None or _words_above_numbers(rows):
         return None
-    if above.is_comment and len(above.cells) == len(grid.columns) and is_header(above.cells):
-        return above.cells
+    if above.is_comment and len(above.cells) == len(grid.columns) and (is_header(above.cells) or not above.cells[0]):
+        return above.cells  # a lone # is a spreadsheet's name for its row numbers
     fits_row_names = not above.is_comment and len(above.cells) == len(grid.columns) - 1
     names_the_rows = len(above.cells) > 2 and above.cells[:3] == [cells[0] for cells in rows[:3]]
     if fits_row_names and (above.is_quoted or names_the_rows or is_header(above.cells)):

@@ -15,7 +15,18 @@ from wsne_dgl.errors import InputError
 
 MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "-", "?")
 # What R, pandas and databases call the column of row numbers that they add, in the form of `name_key`.
-ROW_NUMBER_NAMES = ("column1", "unnamed0", "unnamed01", "index", "level0", "row", "rowid", "rownames", "rownumber")
+ROW_NUMBER_NAMES: tuple[str, ...] = (
+    "column1",
+    "unnamed0",
+    "unnamed01",
+    "index",
+    "level0",
+    "row",
+    "rowid",
+    "rownames",
+    "rownumber",
+)
+ROW_NUMBER_NAMES += ("rowno", "rownum")
 
 
 @dataclass

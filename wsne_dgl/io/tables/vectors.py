@@ -8,10 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsne_dgl.data.arrow import Column, is_text, matches, missing_where
+from wsne_dgl.io.tables.cells import PLAIN_NUMBER
 from wsne_dgl.io.tables.table import Table, is_missing
 
-# As JSON, Python, NumPy and PostgreSQL print a vector.
-BRACKETED = r"[\[({]\s*((np\.\w+\()?([-+]?\.?\d[\d.]*([eE][-+]?\d+)?|(?i:nan)|\.\.\.)\)?[,;\s]*)+[\])}]"
+_ENTRY = r"(np\.\w+\()?([-+]?\.?\d[\d.]*([eE][-+]?\d+)?|(?i:nan)|\.\.\.)\)?"
+_CALL, _KEYWORDS = r"(array|tensor|c)\(", r"(dtype|device|grad_fn)=.*"
+# As JSON, Python, NumPy, torch, R and PostgreSQL print a vector.
+BRACKETED = rf"({_CALL}|[\[({{])[\[\s]*({_ENTRY}[,;\s]*)+[\])}}]+(,\s*{_KEYWORDS})?"
+# Without brackets it takes fractions, since whole numbers in a row are as often tags or a phone number.
+_FRACTION = r"[-+]?\d*\.\d+([eE][-+]?\d+)?"
+JOINED = rf"({PLAIN_NUMBER}[,;|\s]+)*{_FRACTION}([,;|\s]+{PLAIN_NUMBER})*"
 # One number in brackets is a year or an area code.
 MIN_PRINTED_WIDTH = 2
 SAMPLE_CELLS = 100  # decide the kind; every cell is checked afterwards
@@ -46,10 +52,12 @@ def holds_vectors(column: Column) -> bool:
     sample = column.drop_null()[: 10 * SAMPLE_CELLS]
     if is_text(column):
         sample = sample.filter(pc.invert(is_missing(sample)))[:SAMPLE_CELLS]
-        if not pc.all(matches(sample, BRACKETED)).as_py():
+        is_bracketed = pc.all(matches(sample, BRACKETED)).as_py()
+        if not (is_bracketed or pc.all(matches(sample, JOINED)).as_py()):
             return False
         sample = _split(sample)
-        if pc.max(pc.list_value_length(sample)).as_py() < MIN_PRINTED_WIDTH:
+        widths = set(pc.list_value_length(sample).to_pylist())
+        if max(widths) < MIN_PRINTED_WIDTH or (len(widths) > 1 and not is_bracketed):
             return False
     elif not pa.types.is_nested(column.type):
         return False
@@ -101,5 +109,5 @@ def vector_matrix(values: pd.Series) -> np.ndarray:
 
 
 def _split(text: Column) -> Column:
-    bare = pc.replace_substring_regex(text, r"np\.\w+\(|[\[\](){},;]", " ")
+    bare = pc.replace_substring_regex(text, rf"np\.\w+\(|{_CALL}|{_KEYWORDS}|[\[\](){{}},;|]", " ")
     return pc.ascii_split_whitespace(pc.ascii_trim_whitespace(bare))
