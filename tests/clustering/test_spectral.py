@@ -18,7 +18,7 @@ def agreement_with_the_exact_step(graph, classes):
     k = int(classes.max()) + 1
     model = WSNE(k, preset="paper", steps=60, settings={"learning_rate": 0.01}, random_state=0)
     z = model.fit_transform(graph, constraints=draw_judgements(classes, 200))
-    exact = eigsh(np.abs(z.astype(np.float64) @ z.T), k, which="LA", rng=0)[1].astype(np.float32)
+    exact = eigsh(np.abs(z.astype(np.float64) @ z.T), k, which="LA", v0=np.ones(len(z)))[1].astype(np.float32)
     both = exact, SpectralMap.absolute(z, k, seed=0)(z)
     return adjusted_rand_score(*(cop_kmeans(points, k, Closure.of(judged()), 0, 20).labels for points in both))
 

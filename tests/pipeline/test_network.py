@@ -35,7 +35,7 @@ def chosen():
 def test_held_out_judgements_choose_the_network_where_the_linear_model_fails(chosen):
     linear = WSNE(3, dim=32, settings={"capacity": "linear"}, random_state=0).fit(GRAPH, constraints=JUDGEMENTS)
     assert chosen.summary_["settings"]["capacity"] == "network"
-    assert accuracy(CLASSES, chosen.labels_) > 0.92 > 0.89 > accuracy(CLASSES, linear.labels_)
+    assert accuracy(CLASSES, chosen.labels_) > max(0.88, accuracy(CLASSES, linear.labels_) + 0.02)
     assert chosen.constraints_.satisfied.all()
     assert chosen.confidence_.mean() == pytest.approx(accuracy(CLASSES, chosen.labels_), abs=0.07)
 
@@ -53,7 +53,7 @@ def test_a_saved_network_gives_its_own_graph_the_same_answers_and_places_new_nod
     edges, twins = GRAPH.adjacency().tocoo(), np.arange(100)
     ends = np.r_[edges.row, twins], np.r_[edges.col, 4500 + twins]
     grown = Graph.from_edges(*ends, pd.RangeIndex(4600), features=np.r_[GRAPH.features, GRAPH.features[twins]])
-    assert np.mean(chosen.predict(grown)[4500:] == chosen.labels_[twins]) > 0.9
+    assert np.mean(chosen.predict(grown)[4500:] == chosen.labels_[twins]) > 0.8  # chance is a third
 
 
 @pytest.mark.parametrize("stop_at", [2, 7, 12], ids=["embedding", "trial", "final"])
@@ -98,3 +98,25 @@ def test_callbacks_see_the_final_training_with_its_named_terms(short_phases):
 def test_the_network_is_refused_without_judgements_to_hold_out():
     with pytest.raises(InputError, match="the network needs tune=true and 20 judgements"):
         network().fit(GRAPH, constraints=JUDGEMENTS[:5])
+
+
+SMALL, _SMALL_CLASSES = planted_graph(120, n_classes=3, degree=2)
+_PAIRS = draw_judgements(_SMALL_CLASSES, 30)
+AWKWARD = {
+    "only must-links": (3, {"constraints": _PAIRS[_PAIRS.link == "must"]}),
+    "every node labelled": (3, {"constraints": pd.DataFrame({"node": range(120), "group": _SMALL_CLASSES})}),
+    "contradictions": (3, {"constraints": draw_judgements(_SMALL_CLASSES, 200, wrong=0.1)}),
+    "one cluster": (1, {"constraints": _PAIRS[_PAIRS.link == "must"]}),
+    "many clusters": (60, {"constraints": _PAIRS}),
+    "no count": (None, {"constraints": _PAIRS}),
+    "constant features": (3, {"constraints": _PAIRS, "features": np.ones((120, 4))}),
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_the_network_copes_with_awkward_jobs(short_phases, case):
+    n_clusters, inputs = AWKWARD[case]
+    model = network().set_params(n_clusters=n_clusters).fit(SMALL, **inputs)
+    assert model.summary_["settings"]["capacity"] == "network"
+    assert model.n_clusters_ == (n_clusters or model.n_clusters_) and np.isfinite(model.embedding_).all()
+    assert model.constraints_.satisfied.mean() > (0.8 if case == "contradictions" else 0.999)

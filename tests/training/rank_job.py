@@ -19,6 +19,7 @@ from wsne_dgl.training.devices import resolve_device
 from wsne_dgl.training.ranks import join_ranks, timeout_of
 from wsne_dgl.training.trainer import Trainer
 from wsne_dgl.training.workspace import Workspace
+from wsne_dgl.tuning import trial
 from wsne_dgl.utils import chunks
 
 folder, rank, seen = Path(sys.argv[1]), int(os.environ["RANK"]), {}
@@ -69,6 +70,12 @@ def use_the_toolkit():
     seen["vgae"] = wsne_dgl.VGAE(steps=1, n_clusters=9, device="cpu").fit(graph).labels_
 
 
+def use_the_network():
+    trial.EMBEDDING_STEPS = trial.MOST_HEAD_STEPS = trial.StepRule(base=12, links_per_step=1, most=12)
+    model = wsne_dgl.WSNE(4, steps=12, dim=16, settings={"capacity": "network"}, device="cpu", random_state=0)
+    seen["network"] = model.fit_predict(graph, constraints=pairs)
+
+
 def use_the_group():
     ranks = join_ranks("cpu")
     seen["timeout"] = timeout_of(ranks.host_group).total_seconds()
@@ -93,6 +100,7 @@ if "--die" not in sys.argv:  # the other job leaves the group to the library
     dist.init_process_group("gloo", timeout=timedelta(seconds=777))
 use_the_toolkit()
 use_the_group()
+use_the_network()
 seen["untrained"] = wsne_dgl.WSNE(4, preset="paper", steps=0, device="cpu", random_state=0).fit_transform(graph)
 Trainer.step = watched_step
 seen["embedding"] = wsne_dgl.WSNE(4, preset="paper", steps=3, device="cpu").fit_transform(graph, constraints=pairs)

@@ -53,8 +53,12 @@ def job(request):
 
 
 def test_ranks_end_with_equal_weights_and_embeddings_even_with_no_seed(job):
-    for name in ("weights", "embedding", "own_encoder", "vgae"):
+    for name in ("weights", "embedding", "own_encoder", "vgae", "network"):
         np.testing.assert_array_equal(*(rank[name] for rank in job.ranks))
+
+
+def test_the_network_learns_on_several_ranks(job, planted):
+    assert accuracy(planted.classes, job.ranks[0]["network"]) > 0.7
 
 
 def test_gradients_are_the_mean_of_the_ranks_own(job):

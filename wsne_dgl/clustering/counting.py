@@ -41,7 +41,7 @@ def _likeliest_count(z: np.ndarray, constraints: Constraints, by_shape: int, n_p
     pieces = Pieces.by_kmeans(points, max(3, n_pieces), seed)
     merits, last_scored = {}, np.inf
     for merge in merge_path(pieces, points, constraints, n_expected=max(2, n_pieces // 4)):
-        if merge.count <= COUNT_STEP * last_scored:
+        if 1 < merge.count <= COUNT_STEP * last_scored:
             ratios = log_ratios(pieces.merged(merge.cluster_of_piece), constraints)
             merits[merge.count] = ratios @ constraints.weights - count_cost(merge.count, by_shape)
             last_scored = merge.count

@@ -91,7 +91,7 @@ def merge_to(count: int, pieces: Pieces, points: np.ndarray, constraints: Constr
 def merge_path(
     pieces: Pieces, points: np.ndarray, constraints: Constraints, n_expected: int, prior: Nearness = IN_COMPONENTS
 ) -> Iterator[Merge]:
-    """Merge two clusters at a time, down to 2 in all.
+    """Merge two clusters at a time, until there is one.
 
     Each merge joins the two that have the most must-links between them, for the number that chance would give and
     the cannot-links seen. Their nearness is the prior, and decides where there are no must-links.
@@ -101,10 +101,12 @@ def merge_path(
     # Each cluster's best partner. A merge lowers most affinities, so a stale one is renewed only when it leads.
     best, partner = np.full(pieces.count, np.inf), np.zeros(pieces.count, int)
     fresh = np.zeros(pieces.count, bool)
-    for count in range(pieces.count - 1, 1, -1):
-        while not fresh[kept := best.argmax()]:
+    for count in range(pieces.count - 1, 0, -1):
+        kept = int(best.argmax())
+        while not fresh[kept]:
             affinities = evidence.affinities(kept)
             best[kept], partner[kept], fresh[kept] = affinities.max(), affinities.argmax(), True
+            kept = int(best.argmax())
         gone, affinity = partner[kept], best[kept]
         evidence.merge(kept, gone)
         cluster_of_piece[cluster_of_piece == gone] = kept

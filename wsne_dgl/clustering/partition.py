@@ -74,8 +74,7 @@ def _merged(points: Points, piece: np.ndarray, n_clusters: int | None, n_expecte
     pieces = replace(pieces, shares=pieces.soft[: points.n_uniform].mean(axis=0))
     cluster_of_piece = np.arange(pieces.count)
     for merge in merge_path(pieces, points.z, points.constraints, n_expected, PRIOR):
-        too_far = merge.affinity < SAME_CLASS_AFFINITY if n_clusters is None else merge.count < n_clusters
-        if too_far:
+        if merge.count < (n_clusters or 2) or (n_clusters is None and merge.affinity < SAME_CLASS_AFFINITY):
             break
         cluster_of_piece = merge.cluster_of_piece.copy()
 

@@ -67,6 +67,7 @@ def _columns_for(graph: Graph, columns: InputColumns, new_place: np.ndarray) -> 
     earlier_rows = np.full(graph.n_nodes, -1)
     earlier_rows[new_place[new_place >= 0]] = np.flatnonzero(new_place >= 0)
     check_same_nodes(graph, columns.structure, earlier_rows)
-    if columns.communities is not None:
-        columns = replace(columns, communities=np.where(earlier_rows < 0, -1, columns.communities[earlier_rows]))
-    return replace(columns, structure=extend_to_new_nodes(graph, columns.structure, earlier_rows))
+    structure, communities = extend_to_new_nodes(graph, columns.structure, earlier_rows), columns.communities
+    if communities is not None:
+        communities = np.where(earlier_rows < 0, -1, communities[earlier_rows])
+    return replace(columns, structure=structure, communities=communities)
