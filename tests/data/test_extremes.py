@@ -7,10 +7,11 @@ import scipy.sparse as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wsne_dgl.data.extremes import fences, with_scaled_weights
+from wsne_dgl.data.extremes import fences, find_nines, with_scaled_weights
 from wsne_dgl.data.feature_map import FeatureMap
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.io.graphs.convert import as_graph
+from wsne_dgl.io.graphs.files import read_graph
 
 N = 1000
 RNG = np.random.default_rng(0)
@@ -79,3 +80,24 @@ def test_one_heavy_edge_does_not_switch_the_others_off(n_edges):
     assert with_scaled_weights(graph, capped=False).weights.max() > 0.9 * n_edges
     assert scaled.mean() == pytest.approx(1)
     assert scaled.min() > 0.6 and scaled.max() == pytest.approx(10 * scaled.min())
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame])
+def test_frequent_placeholders_among_measurements_are_missing(container):
+    rng = np.random.default_rng(0)
+    clean = rng.normal(50, 10, size=(400, 6))
+    is_missing = rng.random(clean.shape) < 0.05
+    features = read_graph(None, container(np.where(is_missing, -999, clean))).features
+    mapped = FeatureMap.fit(features, reduce=True, seed=0)(features)
+    assert np.corrcoef(mapped.ravel(), np.where(is_missing, 50, clean).ravel())[0, 1] > 0.98
+
+
+def test_nines_among_their_like_are_values():
+    assert not len(find_nines([np.arange(900.0, 1000), np.arange(-100.0, 0)]))
+
+
+def test_a_dense_column_in_other_units_weighs_as_one_of_the_rest():
+    features = np.random.default_rng(0).normal(size=(400, 6)).astype(np.float32)
+    features[:, 0] *= 1e6
+    spread = FeatureMap.fit(features, reduce=True, seed=0)(features).std(axis=0)
+    assert spread.max() < 1.3 * spread.min()

@@ -170,3 +170,16 @@ def test_a_count_and_a_column_that_both_fit_are_refused(first, second, write):
 def test_ids_that_no_feature_lists_by_chance_are_found_in_any_column():
     table = pd.DataFrame({"x": SHUFFLED * 7 + 1000.5, "person": SHUFFLED * 7 + 1000})
     assert_own_numbers(read_graph(nx.relabel_nodes(PATH, lambda node: node * 7 + 1000), table))
+
+
+@pytest.mark.parametrize(("first_node", "first_row"), [(0, 1), (1, 0)])
+def test_rows_that_count_from_another_start_are_refused(first_node, first_row, write):
+    path = write("x.csv", pd.DataFrame({"x": SHUFFLED + 0.5}, index=range(first_row, first_row + N)).to_csv())
+    with pytest.raises(InputError, match=f"counts from {first_row}, and the nodes from {first_node}"):
+        read_graph(nx.path_graph(range(first_node, first_node + N)), path)
+
+
+def test_a_matrix_saved_as_text_does_not_give_its_first_column_as_ids(write):
+    path = write("x.csv", pd.DataFrame(np.column_stack([SHUFFLED + 0.5, SHUFFLED / 7])).to_csv(index=False))
+    with pytest.raises(InputError, match=r"save a matrix as \.npy"):
+        read_graph(PATH, path)

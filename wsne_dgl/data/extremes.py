@@ -1,5 +1,6 @@
 """Limits on feature values and edge weights, so that a few extreme ones do not decide the result."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -16,6 +17,8 @@ MIN_FENCE_VALUES = 8  # fewer do not show what is usual
 FAR_FENCE = (0.1, 3.0)
 NEAR_FENCE = (0.01, 0.5)
 PLACEHOLDER_SIZE = 50  # times a usual entry, so that -99 among flags is one
+# What surveys and instruments write for a missing value. float32 holds each exactly.
+NINES = np.array([-99, *(sign * (10**digits - 1) for digits in range(3, 8) for sign in (-1, 1))], np.float32)
 LARGE_UNIT = 4  # times a usual entry
 SPARSE_CAP = 20  # times the 99th percentile: word counts have long tails that are real
 WEIGHT_CAPS = {0.99: 10, 0.9: 100}  # a quantile of the weights, and how many times it an edge may weigh
@@ -24,18 +27,19 @@ WEIGHT_SAMPLE = 1_000_000
 
 @dataclass(frozen=True)
 class Limits:
-    """rows → 0 for each of `placeholders` → clipped to `low` and `high` → × `units`."""
+    """rows → `fills`, or 0, for each of `placeholders` → clipped to `low` and `high` → × `units`."""
 
     low: np.ndarray  # (n_columns,) float32
     high: np.ndarray
     units: np.ndarray | None = None
     placeholders: np.ndarray | None = None  # values such as -999, which stand for a missing one
+    fills: np.ndarray | None = None  # (n_columns,) the medians of dense columns
 
     @classmethod
     def fit(cls, sample: Matrix) -> Self:
         """Limits that ordinary values do not reach."""
         if not is_mostly_zero(sample):
-            return cls(*column_fences(sample))
+            return cls._fit_dense(_spread_rows(sample))
         columns = sp.csc_array(sample, copy=True)
         columns.eliminate_zeros()
         placeholders = find_placeholders(columns)
@@ -52,6 +56,15 @@ class Limits:
             low[full], high[full] = column_fences(columns[:, full].tocsr())
         return cls(low, high, units if (units != 1).any() else None, placeholders if len(placeholders) else None)
 
+    @classmethod
+    def _fit_dense(cls, sample: Matrix) -> Self:
+        matrix = sample.toarray() if isinstance(sample, sp.sparray) else sample
+        if not len(nines := find_nines(matrix.T)):
+            return cls(*column_fences(matrix))
+        is_missing = np.isin(matrix, nines)
+        fills = np.ma.median(np.ma.masked_array(matrix, is_missing), axis=0).filled(0).astype(np.float32)
+        return cls(*column_fences(np.where(is_missing, np.nan, matrix)), placeholders=nines, fills=fills)
+
     def __call__(self, rows: Matrix) -> Matrix:
         """A limited copy of the rows, sparse if they are."""
         if isinstance(rows, np.ndarray):
@@ -61,7 +74,8 @@ class Limits:
     def _limited(self, values: np.ndarray, columns: np.ndarray | slice) -> np.ndarray:
         limited = np.clip(values, self.low[columns], self.high[columns])
         if self.placeholders is not None:
-            limited[np.isin(values, self.placeholders)] = 0
+            fills = 0 if self.fills is None else self.fills[columns]
+            limited = np.where(np.isin(values, self.placeholders), fills, limited)
         return limited if self.units is None else limited * self.units[columns]
 
 
@@ -119,6 +133,17 @@ def find_placeholders(columns: sp.csc_array) -> np.ndarray:
         if ratios.max() < 0.5 and np.median(np.abs(ratios)) * PLACEHOLDER_SIZE < 1:
             found.append(value)
     return np.sort(np.array(found, columns.dtype))
+
+
+def find_nines(columns: Iterable[np.ndarray]) -> np.ndarray:
+    """Those of `NINES` that mostly lie beyond the fences of their columns' other values, however often they occur."""
+    votes = np.zeros(len(NINES))
+    for values in columns:
+        if (is_nines := np.isin(values, NINES)).any():
+            low, high = fences(values[~is_nines])
+            counts = (values[is_nines, None] == NINES).sum(axis=0)
+            votes += np.where((low > NINES) | (high < NINES), counts, -counts)
+    return NINES[votes > 0]
 
 
 def with_scaled_weights(graph: Graph, *, capped: bool = True) -> Graph:

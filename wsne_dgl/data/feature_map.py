@@ -17,6 +17,8 @@ RAW_VALUES = 2**26
 RAW_LENGTH = 4.0  # of a typical row, as in a short bag of words; a learning rate suits only one scale
 # A dense column may have this many times the median spread, so that one in large units does not drown the rest.
 MAX_SPREAD = 4.0
+# This many times beyond that, a column is in other units. Its size then means nothing, so it gets the median spread.
+OTHER_UNITS = 10.0
 TINY = 1e-30  # stands in for a length of 0
 
 
@@ -89,7 +91,8 @@ def _spread_factors(sample: np.ndarray) -> np.ndarray:
     """Factors that keep the columns' proportions, up to `MAX_SPREAD`."""
     spread = sample.std(axis=0, dtype=np.float64)
     cap = MAX_SPREAD * np.median(spread[spread > 0]) if spread.any() else 1.0
-    return (1 / np.maximum(spread, cap)).astype(np.float32)
+    divisors = np.where(spread > OTHER_UNITS * cap, MAX_SPREAD * spread, np.maximum(spread, cap))
+    return (1 / divisors).astype(np.float32)
 
 
 def _leading_components(sample: Matrix, seed: int) -> np.ndarray:

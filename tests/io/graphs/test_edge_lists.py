@@ -182,3 +182,30 @@ def test_a_column_that_denies_some_ties_is_not_ignored(name, tie, no_tie, edges_
 def test_matrices_as_r_and_pandas_save_them(save, cases, write):
     graph = read_graph(write("m.csv", save(pd.read_csv(cases / "matrix-named/matrix.csv", index_col=0))))
     assert (graph.n_nodes, graph.n_edges) == (12, 19)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "name,friends\na,b;c\nb,a;c\nc,a;b;d\nd,c\n",
+        "1\t2,3\n2\t1,3\n3\t1,2,4\n4\t3\n",
+        "a: b, c\nb: a, c\nc: a, b, d\nd: c\n",
+    ],
+)
+def test_neighbours_that_share_a_cell(text, write):
+    path, header = write("e.txt", text), text.startswith("name")
+    with pytest.raises(InputError, match="--layout adjacency-list"):
+        read_graph(path, header=header)
+    graph = read_graph(path, layout="adjacency-list", header=header)
+    assert (graph.n_nodes, graph.n_edges) == (4, 4)
+
+
+def test_printed_pairs_and_margins_are_not_nodes(write):
+    with pytest.raises(InputError, match="remove the brackets"):
+        read_graph(write("e.txt", "(1, 2)\n(2, 3)\n(1, 3)\n"))
+    with pytest.raises(InputError, match="holds totals"):
+        read_graph(pd.crosstab(pd.Series(list("abcd")), pd.Series(list("bcda")), margins=True))
+
+
+def test_pairs_of_whole_floats(edges_of):
+    assert list(edges_of(read_graph(pd.DataFrame([[0.0, 1], [1, 2], [2, 5]]).to_numpy()))) == [(0, 1), (1, 2), (2, 5)]

@@ -18,6 +18,7 @@ from wsne_dgl.io.graphs.formats import from_matrix, read_graph_file, undirected
 from wsne_dgl.io.graphs.networks import from_igraph, from_networkx
 from wsne_dgl.io.graphs.tensors import from_dgl, from_ogb, from_pyg, is_data_set, only_graph
 from wsne_dgl.io.options import ReadOptions
+from wsne_dgl.io.tables.codes import are_whole
 from wsne_dgl.io.tables.frames import as_frame
 
 
@@ -72,7 +73,10 @@ def to_graph(graph: Any, options: ReadOptions, *, with_features: bool) -> Graph 
 def _from_array(array: Any, options: ReadOptions) -> Graph:
     """An (m, 2) or (2, m) array of ids lists pairs. Any other is a matrix."""
     is_dense_oblong = isinstance(array, np.ndarray) and array.ndim == 2 and array.shape[0] != array.shape[1]
-    if is_dense_oblong and 2 in array.shape and array.dtype.kind in "iuUO" and options.layout != "matrix":
+    is_pairs = is_dense_oblong and 2 in array.shape and options.layout != "matrix"
+    if is_pairs and array.dtype.kind == "f" and not options.is_bipartite and are_whole(array):  # as np.loadtxt gives
+        array = array.astype(np.int64)
+    if is_pairs and array.dtype.kind in "iuUO":
         pairs = array if array.shape[1] == 2 else array.T
         return read_graph_table(pd.DataFrame(pairs, columns=["source", "target"]), options)
     return from_matrix(array, options)

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from wsne_dgl.data.arrow import as_column, as_index, as_text, concatenate, matches
 from wsne_dgl.data.graph import Graph
-from wsne_dgl.data.node_ids import number_nodes
+from wsne_dgl.data.node_ids import find, number_nodes
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.graphs.bipartite import name_two_kinds, two_mode_from_ties
 from wsne_dgl.io.graphs.ends import end_columns, read_pair_table
 from wsne_dgl.io.graphs.matrix_tables import looks_like_matrix, matrix_graph
-from wsne_dgl.io.graphs.neighbour_lists import read_adjacency_list
+from wsne_dgl.io.graphs.neighbour_lists import read_adjacency_list, split_cell
 from wsne_dgl.io.graphs.weights import check_unused_columns, lists_all_pairs, tie_values, weight_place
 from wsne_dgl.io.options import ReadOptions
 from wsne_dgl.io.tables.delimited import Grid, UnevenRowError
@@ -22,6 +22,7 @@ from wsne_dgl.io.tables.frames import UNNAMED_INDEX
 from wsne_dgl.io.tables.table import Table, name_key
 from wsne_dgl.utils.files import PathLike
 
+SAMPLE_ROWS = 100
 ROUNDED_NUMBER = r"\d([.,]\d+)?E\+[1-9]\d"
 UNEVEN_ADVICE = " (if each line lists a node and its neighbours, use --layout adjacency-list)"
 
@@ -78,6 +79,7 @@ def edge_list_graph(table: Table, options: ReadOptions) -> Graph:
         check_unused_columns(table, doubtful if options.weight_column is None else [], lists_all_pairs=is_complete)
     if ids.dtype.kind not in "iu":
         _refuse_damaged_ids(table, ends, ids)
+        _refuse_packed_cells(table, ends, ids)
         table.notes |= _doubtful_ids(ids)
 
     columns = {
@@ -128,3 +130,15 @@ def _refuse_damaged_ids(table: Table, ends: tuple[int, int], ids: pd.Index) -> N
     for place in ends if ids.str.fullmatch(ROUNDED_NUMBER).any() else ():
         if pc.any(rounded := matches(table.text(place), ROUNDED_NUMBER)).as_py():
             table.refuse(rounded, place, "a node id", ": a spreadsheet has rounded it, so export the ids as text")
+
+
+def _refuse_packed_cells(table: Table, ends: tuple[int, int], ids: pd.Index) -> None:
+    """Refuse cells that hold several nodes, or half of a printed pair."""
+    head = table.take(np.arange(min(len(table), SAMPLE_ROWS)))
+    sources, targets = (head.text(place) for place in ends)
+    if pc.all(pc.and_(matches(sources, r"[(\[][^)\]]*"), matches(targets, r"[^(\[]*[)\]],?"))).as_py():
+        head.refuse([True], ends[0], "a node id", ": remove the brackets around each pair")
+    lists = [split_cell(cell) for cell in targets.to_pylist()]
+    names = [name for cell in lists if len(cell) > 1 for name in cell]
+    if len(names) > len(head) / 2 and (find(ids, names) >= 0).mean() > 0.5:
+        head.refuse([len(cell) > 1 for cell in lists], ends[1], "one node", UNEVEN_ADVICE)

@@ -80,8 +80,9 @@ def matrix_graph(table: Table, options: ReadOptions) -> Graph:
     row_ids = pd.RangeIndex(len(table)) if labels is None else _as_ids(table.node_ids(labels))
     if labels is not None and row_ids.has_duplicates:
         table.refuse(row_ids.duplicated(), labels, "each node once", " again")
-    for name in (str(row_ids[-1]), str(column_ids[-1])):
-        if name_key(name) in TOTAL_NAMES:
+    last_names = (str(row_ids[-1]), str(column_ids[-1]))
+    for name in last_names:
+        if name_key(name) in TOTAL_NAMES or last_names == ("All", "All"):  # as pandas calls its margins
             raise InputError(f"{table.source}: {name!r} holds totals, and is not a node: remove it")
 
     is_square = len(table) == len(places)

@@ -1,6 +1,7 @@
 """Files that list a node and then its neighbours on each line: adjacency lists and Cytoscape's SIF."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -23,6 +24,7 @@ from wsne_dgl.io.tables.workbooks import WORKBOOK_SUFFIXES
 from wsne_dgl.utils.files import PathLike, format_suffix
 
 NO_NEIGHBOUR = ("", "NA", "NaN", "nan")  # what fills a short row when R or pandas writes it
+COLON = re.compile(r":(?: +|$)")  # as in "ann: bob, cy"
 
 
 def read_adjacency_list(source: PathLike | pd.DataFrame, options: ReadOptions) -> Graph:
@@ -35,12 +37,20 @@ def read_adjacency_list(source: PathLike | pd.DataFrame, options: ReadOptions) -
         rows = [list(cells) for cells in zip(*(table.text(place).to_pylist() for place in places), strict=True)]
     else:
         rows = list(_split_lines(source, file, DELIMITERS))
-        rows = [[cells[0].removesuffix(":"), *cells[1:]] for cells in rows]
+        if all(COLON.search(cells[0]) for cells in rows):
+            rows = [[*COLON.split(cells[0], maxsplit=1), *cells[1:]] for cells in rows]
+    if all(len(cells) <= 2 for cells in rows):
+        rows = [[cells[0], *split_cell("".join(cells[1:]))] for cells in rows]
     if not is_typed and _has_header(rows, options.header):
         rows = rows[1:]
     names = {cells[0] for cells in rows}
     fillers = {filler for filler in NO_NEIGHBOUR if not filler or filler not in names}
     return _from_lists(([cells[0], *(cell for cell in cells[1:] if cell not in fillers)] for cells in rows), options)
+
+
+def split_cell(cell: str) -> list[str]:
+    """The names in a cell such as "bob; cy" or "['bob', 'cy']"."""
+    return [name.strip(" '\"") for name in re.split("[,;|]", cell.strip("[]"))]
 
 
 def read_sif(path: PathLike, options: ReadOptions) -> Graph:
@@ -53,10 +63,11 @@ def read_sif(path: PathLike, options: ReadOptions) -> Graph:
 
 
 def _split_lines(path: PathLike, file: FileOptions, delimiters: str) -> Iterator[list[str]]:
-    """Rows of any length, split at the first of `delimiters` that the file has, or else at spaces."""
+    """Rows of any length, split at the one of `delimiters` that most lines have, or else at spaces."""
     sample = sample_lines(path, file.encoding)
-    present = [mark for mark in delimiters if 2 * sum(mark in line for line in sample) >= len(sample)]
-    delimiter = next(iter(present), WHITESPACE) if file.delimiter is None else file.delimiter
+    lines_with = {mark: sum(mark in line for line in sample) for mark in delimiters}
+    commonest = max(delimiters, key=lines_with.__getitem__)
+    delimiter = file.delimiter or (commonest if 2 * lines_with[commonest] >= len(sample) else WHITESPACE)
     if delimiter == WHITESPACE and any('"' in line for line in sample):
         delimiter = " "
     lines = (line for line in text_lines(path, file.encoding) if not line.lstrip().startswith(("#", "%")))

@@ -13,7 +13,7 @@ from wsne_dgl.errors import InputError
 from wsne_dgl.io.options import ColumnChoice, FileOptions
 from wsne_dgl.io.tables.delimited import Grid
 from wsne_dgl.io.tables.frames import from_frame, is_parquet
-from wsne_dgl.io.tables.id_columns import ID_NAMES, find_id_column, find_record_ids
+from wsne_dgl.io.tables.id_columns import CHANCE_NODES, ID_NAMES, find_id_column, find_record_ids
 from wsne_dgl.io.tables.reading import read_user_table
 from wsne_dgl.io.tables.table import Table, is_missing, name_key
 from wsne_dgl.utils.files import PathLike
@@ -69,7 +69,10 @@ def read_node_table(
     _check_rows(table)
     if id_column is not None:
         return table, table.select(id_column)
-    return table, find_id_column(table, ids, is_typed=isinstance(source, pd.DataFrame) or is_parquet(source))
+    place = find_id_column(table, ids, is_typed=isinstance(source, pd.DataFrame) or is_parquet(source))
+    if place is not None and ids.dtype.kind in "iu":
+        _check_numbering(table, place, ids)
+    return table, place
 
 
 def match_rows(table: Table, place: int, ids: pd.Index) -> tuple[NodeRows, Column]:
@@ -124,6 +127,21 @@ def _header_names(id_column: ColumnChoice | None) -> set[str]:
 def _check_rows(table: Table) -> None:
     if not len(table):
         raise InputError(f"{table.source}: it has no rows")
+
+
+def _check_numbering(table: Table, place: int, ids: pd.Index) -> None:
+    """Refuse a first column of measurements, and rows that count from 1 for nodes that count from 0, or the reverse."""
+    is_fraction = matches(table.take(np.arange(min(len(table), 100))).text(place), r"-?\d*\.\d*[1-9].*")
+    if pc.mean(is_fraction).as_py() > 0.5:
+        table.refuse(is_fraction, place, "a node id", ": name the ids with --id-column, or save a matrix as .npy")
+    if not len(table) == len(ids) > CHANCE_NODES or ids.max() - ids.min() >= len(ids) or ids.min() not in (0, 1):
+        return
+    other_start = 1 - int(ids.min())
+    if (find(pd.RangeIndex(other_start, other_start + len(ids)), table.columns[place]) >= 0).all():
+        raise InputError(
+            f"{table.source}: {table.names[place]!r} counts from {other_start}, and the nodes from {ids.min()}: "
+            "number them alike, or confirm that these are the ids with --id-column"
+        )
 
 
 def _listed_ids(table: Table, place: int, *, as_integers: bool) -> Column:

@@ -4,7 +4,7 @@ A recipe is plain JSON values, so that a run can keep it and give a changed tabl
 
     columns: for each column in use, its `name`, its `kind`, and what was learnt of it: means, categories or words
     scaling: for each kind in a mixed table, the factor that gives its block a total variance of 1
-    placeholders: values such as -999 that stand for an empty cell among counts
+    placeholders: values such as -999 that stand for an empty cell
 """
 
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import scipy.sparse as sp
 
-from wsne_dgl.data.extremes import column_fences, fences, find_placeholders
+from wsne_dgl.data.extremes import column_fences, fences, find_nines, find_placeholders
 from wsne_dgl.data.feature_map import inverse_frequency
 from wsne_dgl.io.tables.cells import FEW_VALUES
 from wsne_dgl.io.tables.codes import are_whole, has_code_name, levels_of, look_like_codes
@@ -33,7 +33,8 @@ MOSTLY_DISTINCT = 0.9  # the share of distinct values from which a column of nam
 def fit_recipe(frame: pd.DataFrame, types: Mapping[str, TypedColumn]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The recipe for those columns in `types` that tell nodes apart, and their `feature_blocks`."""
     numbers = {name: as_floats(frame[name]) for name in types if frame[name].dtype.kind in "biufM"}
-    placeholders = _placeholders(numbers)
+    quantities = (values for name, values in numbers.items() if not has_code_name(name))
+    placeholders = sorted({*_placeholders(numbers), *find_nines(quantities).tolist()})
     if placeholders:
         numbers = {name: as_floats(frame[name], placeholders) for name in numbers}
     counts = _count_columns({name: values for name, values in numbers.items() if types[name].kind is None})
@@ -62,7 +63,7 @@ def fit_recipe(frame: pd.DataFrame, types: Mapping[str, TypedColumn]) -> tuple[d
 
 
 def _placeholders(numbers: dict[str, np.ndarray]) -> list[float]:
-    """Looked for only among columns that are mostly 0. In any other, the fences see to them."""
+    """Those of any value, which can be told only among columns that are mostly 0."""
     sparse = [values for values in numbers.values() if np.mean(values == 0) >= 0.5]
     if len(sparse) < MIN_COUNT_COLUMNS:
         return []
