@@ -10,10 +10,10 @@ from wsne_dgl.interview.answers import DOUBT, Evidence, Question
 from wsne_dgl.interview.placement import NOISE, Placement, chances_of
 from wsne_dgl.interview.start import Points
 
-CANDIDATES = 600  # of the sample, the nodes that may be asked about
+CANDIDATES = 1000  # of the sample, the nodes that may be asked about
 # After n answers, one about a single node is worth about NODE_WORTH / (n + HEAD_START). Others must beat that.
-NODE_WORTH = 0.14
-HEAD_START = 10
+NODE_WORTH = 0.19
+HEAD_START = 20
 SMALLEST_STAKE = 0.02  # a class this small is still worth placing, since it shows as a cluster of its own
 # The odds that two of k starting clusters are one class are SAME_ODDS · overlap^OVERLAP_POWER / k²: a logistic
 # regression on 900 pairs of clusters from fourteen labelled graphs.
@@ -22,7 +22,7 @@ OVERLAP_POWER = 0.8
 MERGE_HINT = 1.0  # each merge so far adds this share to the odds, as a sign that the start was too fine
 PARTING_HINT = 0.15  # and each pair of seeds that was parted takes from them
 MOST_COMPARED = 10  # the largest k in that regression: a start with more is likelier too fine than right
-FOUNDED_ODDS = 10.0  # times the overlap, for a class that an answer founded: truly new classes are rare
+FOUNDED_ODDS = 5.0  # times the overlap, for a class that an answer founded: truly new classes are rare
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,12 +123,11 @@ class ClassQuestions:
 
         ranked = np.sort(np.c_[np.zeros(len(self.chances), np.float32), self.chances], axis=1)
         closeness = np.square(1 - ranked[:, -1] + ranked[:, -2]) + 1e-6  # of each node's best two classes
-        surprise = np.sqrt(1.001 - ranked[candidates, -1])
         nodes = self.sample[candidates]
         unasked = ~np.isin(nodes, np.r_[placement.examples, self.evidence.closure.nodes, list(self.evidence.unclear)])
         while unasked.any():
             variance = covariance.diagonal() + NOISE
-            worth = surprise * (closeness @ np.square(covariance)) / np.square(variance)
+            worth = closeness @ np.square(covariance) / np.square(variance)
             best = np.where(unasked, worth, -1).argmax()
             unasked[best] = False
             yield Question((int(nodes[best]), int(placement.anchors[self._labels[best]][0])))
