@@ -48,6 +48,8 @@ def work_on_a_copy(originals, tmp_path, monkeypatch):
     [
         "embed e.csv --method spectral --out e.csv",
         "embed e.csv --method spectral --out run/../e.csv",
+        "embed e.csv --method spectral --out new/../e.csv",
+        "embed e.csv --method spectral --features e.npy --out e.nodes.csv",
         "embed e.csv --method spectral --out soft.csv",
         "embed soft.csv --method spectral --out e.csv",
         "embed e.csv --method spectral --out hard.csv",

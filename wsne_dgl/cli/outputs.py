@@ -30,16 +30,19 @@ def _inputs(args: Namespace) -> Iterator[Path]:
                 continue
             if Path(item).is_file() or (name in FOLDER_ARGUMENTS and Path(item).is_dir()):
                 yield Path(item)
+            if name == "features" and Path(item).suffix == ".npy":  # the ids of its rows are read from beside it
+                yield from filter(Path.is_file, [Path(item).with_suffix(".nodes.csv")])
 
 
 def _would_replace(output: Path, source: Path) -> bool:
+    output = output.resolve()  # new/../input.csv exists only once its folder has been made
     if not output.exists():
         return False
     if output.samefile(source):  # through links too, and whatever the case of the letters
         return True
-    if output.resolve() in source.resolve().parents:
+    if output in source.resolve().parents:
         return _is_replaced_with(source, folder=output)
-    if source.resolve() in output.resolve().parents:
+    if source.resolve() in output.parents:
         return _is_read_with(output, folder=source)
     return False
 
