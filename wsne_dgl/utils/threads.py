@@ -25,7 +25,9 @@ def thread_count() -> int:
 @contextmanager
 def thread_limit(count: int | None) -> Iterator[None]:
     """Run a block with `count` threads in every loaded library, and then put the user's counts back."""
-    with ThreadpoolController().limit(limits=count):
+    pools = ThreadpoolController()
+    # OpenMP's count is put back last, because a BLAS that is built on OpenMP, as conda's may be, sets it too.
+    with pools.select(user_api="openmp").limit(limits=count), pools.select(user_api="blas").limit(limits=count):
         yield
 
 
