@@ -17,6 +17,12 @@ settings.register_profile("quick", max_examples=50, deadline=None, derandomize=T
 settings.load_profile("quick")
 
 
+def pytest_configure(config):
+    # xdist's main process imports the module of each warning that a worker sends, and a plain `import dgl` fails.
+    if config.getoption("numprocesses", None):
+        wsne_dgl.import_dgl()
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of public graphs beside the checkout."""
