@@ -22,6 +22,8 @@ OVERLAP_POWER = 0.8
 MERGE_HINT = 1.0  # each merge so far adds this share to the odds, as a sign that the start was too fine
 PARTING_HINT = 0.15  # and each pair of seeds that was parted takes from them
 MOST_COMPARED = 10  # the largest k in that regression: a start with more is likelier too fine than right
+# Below this share of the mean size, a starting cluster is the likelier to be a fragment the smaller it is.
+FRAGMENT, MOST_FRAGMENT_ODDS = 0.8, 8.0
 FOUNDED_ODDS = 5.0  # times the overlap, for a class that an answer founded: truly new classes are rare
 
 
@@ -82,8 +84,8 @@ class ClassQuestions:
         np.add.at(refusals, (np.r_[first, second], np.r_[second, first]), 1)
         refusal[first, second] = refusal[second, first] = apart
 
-        odds = self._odds_of_being_one() * self.evidence.error_rate**refusals
         sizes = np.bincount(self._labels, minlength=len(anchors)) / len(self._labels)
+        odds = self._odds_of_being_one(sizes) * self.evidence.error_rate**refusals
         worth = odds / (1 + odds) * np.maximum(sizes, SMALLEST_STAKE)[:, None]
         rank = np.argsort(np.argsort(sizes, kind="stable"))
         smaller, larger = np.nonzero(rank[:, None] < rank)
@@ -98,7 +100,7 @@ class ClassQuestions:
                 merges.append((worth[small, large], Question(tuple(judgements.pairs[parting].tolist()), repeat=True)))
         return merges
 
-    def _odds_of_being_one(self) -> np.ndarray:
+    def _odds_of_being_one(self, sizes: np.ndarray) -> np.ndarray:
         """(classes, classes): from the share of one's nodes that might be in the other, before any cannot-link."""
         sharp = np.square(self.chances) / np.square(self.chances).sum(axis=1, keepdims=True)
         overlap = sharp.T @ sharp
@@ -110,6 +112,7 @@ class ClassQuestions:
         parted = np.count_nonzero(np.isin(judgements.pairs[~judgements.must], seeds).all(axis=1))
         hint = (1 + MERGE_HINT * merged) / (1 + PARTING_HINT * parted)
         odds = SAME_ODDS * hint * overlap**OVERLAP_POWER / min(len(overlap) + merged, MOST_COMPARED) ** 2
+        odds *= np.clip(FRAGMENT / (len(sizes) * sizes + 1e-9), 1, MOST_FRAGMENT_ODDS)[:, None]
         odds[n_seeded:] = FOUNDED_ODDS * overlap[n_seeded:]
         return odds
 
