@@ -45,7 +45,8 @@ class Trial:
         return model.fit(self.graph, constraints=self.given)
 
     def scores(self, model: BaseEstimator) -> dict[str, float | None]:
-        scores = cluster_scores(self.labels, model.labels_)
+        every = cluster_scores(self.labels, model.labels_)
+        scores: dict[str, float | None] = {name: every[name] for name in ("accuracy", "nmi", "ari")}
         if isinstance(model, COPKMeans | SpectralClustering):
             return scores | {"auc": None}
         if isinstance(model, WSNE):

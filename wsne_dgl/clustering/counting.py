@@ -33,7 +33,9 @@ def plausible_counts(z: np.ndarray, constraints: Constraints, by_shape: int, see
     if peak > FIRST_PIECES // 2:
         return [peak]  # so many classes are told apart only by many pairs, which leave little doubt
     step = 1 + peak // 12
-    return [count for count in range(peak - 2 * step, peak + 3 * step, step) if count >= 2]
+    # Impure pieces put the peak too high, so much lower counts are tried too.
+    counts = {*range(peak - 2 * step, peak + 3 * step, step), peak // 2, min(peak, by_shape)}
+    return sorted(count for count in counts if count >= 2)
 
 
 def _likeliest_count(z: np.ndarray, constraints: Constraints, by_shape: int, n_pieces: int, seed: int) -> int:

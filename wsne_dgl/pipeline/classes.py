@@ -74,11 +74,12 @@ def fit_classes(job: Job, embedder: Embedder, checkpoints: Checkpoints, progress
 
 def _interviewed_classes(job: Job, embedder: Embedder, progress: Progress) -> ClassView | None:
     """The classes by the interview's own rule, if the judgements are its answers and the user has not set another."""
-    is_default = job.settings.refine and job.settings.capacity != "network" and job.encoder is None and not job.noisy
-    if job.n_clusters is not None or not is_default or not is_from_interview(job.constraints, job.graph.n_nodes):
+    is_default = job.settings.refine and job.settings.capacity != "network" and job.encoder is None
+    if not is_default or not is_from_interview(job.constraints, job.graph.n_nodes):
         return None
     unguided = replace(job, constraints=job.constraints[:0], callbacks=())
-    return classes_after(fit_classes(unguided, embedder, Checkpoints(None), progress), job.constraints)
+    classes = classes_after(fit_classes(unguided, embedder, Checkpoints(None), progress), job.constraints)
+    return classes if job.n_clusters in (None, classes.n_clusters) else None
 
 
 def train_model(job: Job, choice: Choice, embedder: Embedder, checkpoints: Checkpoints, progress: Progress) -> Trained:
