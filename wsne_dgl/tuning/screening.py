@@ -20,6 +20,8 @@ PRIOR_STRENGTHS = (100.0, 400.0)
 PULL_PER_STRENGTH = 0.02
 # A candidate must beat the incumbent's AUC by this much over the root of the number of must-links.
 MARGIN = 0.25
+# Or by this much over their number, if that is more: among ten candidates, one will suit a few links by luck.
+MARGIN_OF_FEW = 2.2
 
 
 class Screen:
@@ -55,11 +57,12 @@ class Screen:
         groups: list[list[dict[str, Any]]] = [SMOOTHINGS]
         if all(self.hops.columns.widths):
             groups.append([{"structure_weight": weight} for weight in STRUCTURE_WEIGHTS])
-        best = start
+        n_links = self.novel.sum()
+        best, margin = start, max(MARGIN / np.sqrt(n_links), MARGIN_OF_FEW / n_links)
         for group in groups:
             candidates = [best.updated(changes) for changes in group if changes.keys().isdisjoint(fixed)]
             challenger = max(candidates, key=lambda settings: scores(settings).max(), default=best)
-            if scores(challenger).max() > scores(best).max() + MARGIN / np.sqrt(self.novel.sum()):
+            if scores(challenger).max() > scores(best).max() + margin:
                 best = challenger
         if "pull" in fixed:
             return best
