@@ -73,5 +73,5 @@ def test_errors_name_their_cause(monkeypatch):
     with pytest.raises(InputError, match=r"could not be loaded: nonsense is not a model$"):
         embedded(PAPERS, "nonsense")
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(InputError, match=r"wsne-dgl\[text\]"):
+    with pytest.raises(InputError, match="the text extra"):
         embedded(PAPERS)

@@ -80,7 +80,7 @@ def _load(model: PathLike, device: Any) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError as error:
-        raise InputError("a text model needs sentence-transformers: pip install 'wsne-dgl[text]'") from error
+        raise InputError("a text model needs sentence-transformers: install it, or the text extra") from error
     try:
         return SentenceTransformer(str(model), device=None if device == "auto" else str(device))
     except (OSError, ValueError) as error:

@@ -22,6 +22,7 @@ PULL_PER_STRENGTH = 0.02
 MARGIN = 0.25
 # Or by this much over their number, if that is more: among ten candidates, one will suit a few links by luck.
 MARGIN_OF_FEW = 2.2
+FEWEST_LINKS = 20  # below this, no margin is safe
 
 
 class Screen:
@@ -46,7 +47,7 @@ class Screen:
 
     def choose(self, start: Settings, fixed: Collection[str], without: int | None = None) -> Settings:
         """Vary one group of settings at a time, apart from those that the user has `fixed`."""
-        if self.novel.sum() < 2 * self.n_folds:
+        if self.novel.sum() < FEWEST_LINKS:
             return start
         folds = [fold for fold in range(self.n_folds) if fold != without]
 
