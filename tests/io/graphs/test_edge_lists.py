@@ -209,3 +209,14 @@ def test_printed_pairs_and_margins_are_not_nodes(write):
 
 def test_pairs_of_whole_floats(edges_of):
     assert list(edges_of(read_graph(pd.DataFrame([[0.0, 1], [1, 2], [2, 5]]).to_numpy()))) == [(0, 1), (1, 2), (2, 5)]
+
+
+@pytest.mark.parametrize("first_id", [0, 1])
+def test_a_first_line_that_counts_the_nodes_and_edges_is_not_guessed_at(write, first_id):
+    edges = [(node, (node + step) % 8) for node in range(8) for step in (1, 3)]
+    path = write("edges.txt", "8 16\n" + "".join(f"{a + first_id} {b + first_id}\n" for a, b in edges))
+    with pytest.raises(InputError, match="--header to skip it"):
+        read_graph(path)
+    skipped = read_graph(path, header=True)
+    assert (skipped.n_nodes, skipped.n_edges) == (8, 16)
+    assert read_graph(path, header=False).n_edges == 17

@@ -12,6 +12,7 @@ from wsne_dgl.data.graph import Graph
 from wsne_dgl.data.node_ids import find, number_nodes
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.graphs.bipartite import name_two_kinds, two_mode_from_ties
+from wsne_dgl.io.graphs.end_checks import FEW_ROWS
 from wsne_dgl.io.graphs.ends import end_columns, read_pair_table
 from wsne_dgl.io.graphs.matrix_tables import looks_like_matrix, matrix_graph
 from wsne_dgl.io.graphs.neighbour_lists import read_adjacency_list, split_cell
@@ -70,6 +71,8 @@ def edge_list_graph(table: Table, options: ReadOptions) -> Graph:
     else:
         positions, ids = number_nodes(concatenate([table.node_ids(place) for place in ends]))
         sources, targets, n_nodes = positions[: len(table)], positions[len(table) :], len(ids)
+        if options.header is None:
+            _refuse_line_of_sizes(table, sources, targets, ids)
         if options.bipartite is None:
             _refuse_two_kinds(table, ends, sources, targets, ids)
         graph = Graph.from_edges(sources, targets, ids, weights, directed=options.directed)
@@ -91,6 +94,21 @@ def edge_list_graph(table: Table, options: ReadOptions) -> Graph:
     if notes.get("negative_ties") and "zero_weights" in notes:
         notes["zero_weights"] = max(0, notes["zero_weights"] - notes["negative_ties"])
     return replace(graph, notes=notes)
+
+
+def _refuse_line_of_sizes(table: Table, sources: np.ndarray, targets: np.ndarray, ids: pd.Index) -> None:
+    """Refuse a first line that counts the nodes and the edges below it, as many benchmark files have."""
+    if table.has_header or ids.dtype.kind not in "iu" or len(table) <= FEW_ROWS:
+        return
+    n_nodes, n_edges = ids[sources[0]], ids[targets[0]]
+    if n_edges != len(table) - 1:
+        return
+    below = ids[np.union1d(sources[1:], targets[1:])]
+    if n_nodes in (len(below), below.max(), below.max() + 1):
+        raise InputError(
+            f"{table.source}: its first line could be an edge, or the counts of {n_nodes:,} nodes and {n_edges:,} "
+            "edges: use --header to skip it, or --no-header if it is an edge"
+        )
 
 
 def _refuse_two_kinds(
