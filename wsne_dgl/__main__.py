@@ -1,5 +1,5 @@
 """`python -m wsne_dgl`, which is also how torchrun starts the command."""
 
-from wsne_dgl.cli.main import main
+from wsne_dgl.cli.main import run_program
 
-raise SystemExit(main())
+run_program()

@@ -53,6 +53,7 @@ def test_a_fit_on_a_sample_with_half_precision_tables_in_files_is_as_good(plante
         "tuning.sample.PAIRS_OF_EACH_KIND": 100,
         "training.workspace.FILE_BACKED_BYTES": 1,
         "training.workspace.HALF_PRECISION_VALUES": 1,
+        "training.workspace.ROUGH_HALF_PRECISION_VALUES": 1,
         "utils.chunks.CHUNK_VALUES": 20_000,
     }.items():
         monkeypatch.setattr(f"wsne_dgl.{name}", value)

@@ -7,7 +7,6 @@ from cases import accuracy, judged, ragged_graph
 from wsne_dgl import WSNE
 from wsne_dgl.config import Settings
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
-from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.training.embedder import Embedder
 from wsne_dgl.tuning.candidates import SMOOTHINGS, SampleHops
 from wsne_dgl.tuning.sample import Sample
@@ -54,7 +53,7 @@ def test_a_candidate_is_screened_on_the_inputs_that_it_would_be_trained_on(smoot
     embedder = Embedder(graph, settings, torch.device("cpu"))
     columns = embedder.fit_columns(settings, False, seed=0)
     table, adjacency = embedder.table(columns, settings), reference.dense(graph)
-    hops = SampleHops.collect(GCNOperator.of(embedder.adjacency), table, columns, nodes, settings, embedder.workspace)
+    hops = SampleHops.collect(embedder, columns, nodes, settings)
     powers = [np.linalg.matrix_power(reference.normalised(adjacency), hop) for hop in range(len(settings.hop_weights))]
     mix = reference.normalised(adjacency, settings.self_share) @ np.tensordot(settings.hop_weights, powers, 1)
     expected = (mix @ table.numpy())[nodes]

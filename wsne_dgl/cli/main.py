@@ -1,9 +1,11 @@
 """Cluster a graph under must-links and cannot-links, predict other pairs, and embed its nodes."""
 
+import gc
 import signal
 import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
+from typing import NoReturn
 
 from wsne_dgl import __version__
 from wsne_dgl.cli import apply, ask, demo, embed, ergm, fit, predict, prepare, refit, report, suggest
@@ -13,6 +15,7 @@ from wsne_dgl.errors import InputError, TrainingError
 # A command is a module with `add_arguments(parser)` and `run(args)`. Its docstring is its help.
 COMMANDS = (demo, fit, ask, refit, predict, suggest, apply, report, prepare, embed, ergm)
 SIGNAL_EXIT = 128  # a shell reports a process that a signal ended as this plus the signal's number
+OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def build_parser() -> ArgumentParser:
@@ -45,6 +48,18 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         signal.signal(signal.SIGTERM, previous)
     return 0
+
+
+def run_program() -> NoReturn:
+    """`main`, as a process of its own.
+
+    The libraries make a million lasting objects. Searching them for cycles, as they are imported and again at exit,
+    would take most of a second.
+    """
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _one_line(error: Exception) -> str:

@@ -15,6 +15,7 @@ from wsne_dgl.constraints.contradictions import restore_harmless
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.linear import softmax
+from wsne_dgl.utils.threads import parallel_map
 
 GROUP_CANDIDATES = 32
 KEPT_CANDIDATES = 8
@@ -37,9 +38,12 @@ def soft_clusters(z: np.ndarray, head: ClusterHead) -> SoftClusters:
     """From each node's embedding alone."""
     shape = (len(z), min(KEPT_CANDIDATES, head.n_clusters))
     soft = SoftClusters(np.empty(shape, np.int32), np.empty(shape, np.float16))
-    for rows in row_chunks(*z.shape):
+
+    def fill(rows: slice) -> None:
         logits, soft.clusters[rows] = top_products(head.points(z[rows]), head.weights, shape[1], head.offsets)
         soft.probabilities[rows] = softmax(logits)
+
+    parallel_map(fill, row_chunks(*z.shape))
     return soft
 
 

@@ -1,8 +1,8 @@
 """Find the clusters of an embedding: try several starts and counts, and keep what explains the pairs best."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from wsne_dgl.config import Settings
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.utils.seeds import derive_seed
+from wsne_dgl.utils.threads import parallel_map, threads_for
 
 MIN_MUST_LINKS = 10  # fewer say too little to choose by
 PIECES_PER_CLUSTER = (4, 2, 3)  # starts that differ in this make different mistakes
@@ -34,6 +35,8 @@ VOTE_TEMPERATURE = 4.0  # in log likelihood: starts that the pairs can hardly te
 # In the same unit, for explaining all of the embedding's variance. It decides between starts while the pairs are few,
 # which would otherwise pick a poor start that happens to suit them.
 SHAPE_WEIGHT = 200.0
+
+Start = tuple[str, Callable[[], np.ndarray]]  # its name, and what finds its label for each row
 
 
 @dataclass(frozen=True)
@@ -111,9 +114,16 @@ class _Finder:
         spectral = self._spectral_map(n_clusters)
         if not self.refines or n_clusters == 1:
             return self._plain(n_clusters, spectral)
-        points = spectral(self.z)
-        refined = [self._refined(name, labels, n_clusters) for name, labels in self._starts(points, n_clusters, merges)]
-        merits = np.array([found.evidence + SHAPE_WEIGHT * self._explained(found.head, points) for found in refined])
+        points, refiner = spectral(self.z), self.refiner
+
+        def refine(start: Start) -> tuple[Solution, float]:
+            strategy, find_labels = start
+            head, likelihood = refiner.refine(find_labels(), n_clusters)
+            evidence = likelihood * len(self.constraints)
+            return Solution(strategy, head, evidence), evidence + SHAPE_WEIGHT * self._explained(head, points)
+
+        results = parallel_map(refine, self._starts(points, n_clusters, merges))
+        refined, merits = [solution for solution, _ in results], np.array([merit for _, merit in results])
         votes = np.exp((merits - merits.max()) / VOTE_TEMPERATURE)
         head = average_heads([solution.head for solution in refined], votes, self.z[self.rows])
         return replace(refined[merits.argmax()], head=head)
@@ -121,11 +131,8 @@ class _Finder:
     def polished(self, solution: Solution) -> Solution:
         if not self.refines or solution.head.n_clusters == 1:
             return solution
-        return replace(solution, head=self.refiner.polish(solution.head))
-
-    def _refined(self, strategy: str, labels: np.ndarray, n_clusters: int) -> Solution:
-        head, likelihood = self.refiner.refine(labels, n_clusters)
-        return Solution(strategy, head, likelihood * len(self.constraints))
+        with threads_for(len(self.rows) * solution.head.weights.size):
+            return replace(solution, head=self.refiner.polish(solution.head))
 
     def _explained(self, head: ClusterHead, points: np.ndarray) -> float:
         """The share of the variance of the unit `points` that lies between the head's clusters."""
@@ -133,22 +140,26 @@ class _Finder:
         members = Pieces.by_labels(labels).soft
         return float((np.square(members.T @ points[self.rows]).sum(axis=1) / members.sum(axis=0)).sum() / len(labels))
 
-    def _starts(self, points: np.ndarray, n_clusters: int, merges: int) -> Iterator[tuple[str, np.ndarray]]:
-        """The name of each start, and its label for each of `rows`."""
+    def _starts(self, points: np.ndarray, n_clusters: int, merges: int) -> Iterator[Start]:
         affordable = START_BUDGET // (len(self.rows) * n_clusters)
         can_merge = n_clusters < min(MAX_PIECES, len(self.rows) // NODES_PER_PIECE)
         if affordable or not can_merge:
-            found = cop_kmeans(points, n_clusters, self.closure, self.seed, restarts=2, iterations=5)
-            yield "cop-k-means", found.labels[self.rows]
+            yield "cop-k-means", partial(self._kmeans_start, points, n_clusters)
         if affordable > merges:
-            by_shape = start_clusters(self.z, self.closure, self.seed, n_clusters=n_clusters)
-            yield "shape", by_shape.logits(self.z[self.rows]).argmax(axis=1)
-        points = points[self.rows]
+            yield "shape", partial(self._shape_start, n_clusters)
         for attempt in range(min(merges, max(1, affordable)) if can_merge else 0):
-            yield "merge", self._merged_start(points, n_clusters, attempt)
+            yield "merge", partial(self._merged_start, points, n_clusters, attempt)
+
+    def _kmeans_start(self, points: np.ndarray, n_clusters: int) -> np.ndarray:
+        return cop_kmeans(points, n_clusters, self.closure, self.seed, restarts=2, iterations=5).labels[self.rows]
+
+    def _shape_start(self, n_clusters: int) -> np.ndarray:
+        head = start_clusters(self.z, self.closure, self.seed, n_clusters=n_clusters)
+        return head.logits(self.z[self.rows]).argmax(axis=1)
 
     def _merged_start(self, points: np.ndarray, n_clusters: int, attempt: int) -> np.ndarray:
         """Every other one is refined a few clusters early, so that its last merges can undo a mistake."""
+        points = points[self.rows]
         wanted = PIECES_PER_CLUSTER[attempt % len(PIECES_PER_CLUSTER)] * n_clusters
         n_pieces = min(wanted, MAX_PIECES, len(points) // NODES_PER_PIECE)
         pieces = Pieces.by_kmeans(points, n_pieces, derive_seed(self.seed, attempt))

@@ -13,13 +13,12 @@ from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.errors import InputError
 from wsne_dgl.nn.network import Network
-from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.pairs.suspicion import chance_wrong
 from wsne_dgl.pipeline.job import Job
 from wsne_dgl.training.checkpoints import Checkpoints
 from wsne_dgl.training.embedder import Embedder
 from wsne_dgl.training.network_fitting import NetworkModel
-from wsne_dgl.tuning.candidates import SampleHops
+from wsne_dgl.tuning.candidates import ONE_HOP, SampleHops
 from wsne_dgl.tuning.folds import MIN_PAIRS, Fold, HeldOut, judge_folds, novel_rows
 from wsne_dgl.tuning.sample import Sample
 from wsne_dgl.tuning.search import Search, search
@@ -94,9 +93,7 @@ def _choose_linear(job: Job, start: Choice, sample: Sample, embedder: Embedder, 
     found = rebuild(Search, ranks.on_first(lambda: checkpoints.read("search")))
     if found is None:
         # The search runs on A, not A*, so that no held-out pair reaches a fold as an edge.
-        table = embedder.table(start.columns, start.settings, weigh_structure=False)
-        graph = GCNOperator.of(embedder.adjacency)
-        hops = SampleHops.collect(graph, table, start.columns, sample.nodes, start.settings, embedder.workspace)
+        hops = SampleHops.collect(embedder, start.columns, sample.nodes, start.settings)
         found = search(
             hops,
             sample,
@@ -109,8 +106,8 @@ def _choose_linear(job: Job, start: Choice, sample: Sample, embedder: Embedder, 
             ranks=ranks,
         )
         ranks.on_first(lambda: checkpoints.write("search", vars(found)))
-        if not found.settings.topology_optimisation:
-            inputs = hops.propagated(found.settings.hop_weights)
+        if found.settings.hop_weights == ONE_HOP and not found.settings.topology_optimisation:
+            inputs = hops.first_hop
     trusted = _discounted(start.trusted, job.noisy, found.held_out)
     columns = start.columns.used_at(found.settings.structure_weight)
     return Choice(found.settings, columns, trusted, found.held_out, inputs=inputs)

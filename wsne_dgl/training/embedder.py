@@ -29,14 +29,13 @@ from wsne_dgl.training.inference import infer
 from wsne_dgl.training.network_fitting import infer_network
 from wsne_dgl.training.network_views import network_views, view_bytes
 from wsne_dgl.training.planning import plan_workspace
-from wsne_dgl.training.propagation import propagate
+from wsne_dgl.training.propagation import input_table, propagate
 from wsne_dgl.training.ranks import ALONE, Ranks
 from wsne_dgl.training.structure_features import STRUCTURE_WIDTH, STRUCTURE_WIDTH_BESIDE_FEATURES, structure_features
 from wsne_dgl.training.user_encoder import MakeEncoder, load_weights
 from wsne_dgl.training.workspace import CPU
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.dgl_import import import_dgl
-from wsne_dgl.utils.mapping import release_pages
 
 # Finding communities copies the graph several times, on one thread: about 1 GiB and 15 s at this size.
 NETWORK_STRUCTURE_ENTRIES = 50_000_000
@@ -77,15 +76,14 @@ class Embedder:
 
     def _with_structure(self, columns: InputColumns, seed: int) -> InputColumns:
         width = STRUCTURE_WIDTH if columns.feature_map is None else STRUCTURE_WIDTH_BESIDE_FEATURES
-        structure = structure_features(self.adjacency, width, self.workspace, seed)
+        structure = structure_features(self.adjacency, width, self.workspace.rough, seed)
         mean = structure.mean(axis=0, dtype=np.float64).astype(np.float32)
         return replace(columns, structure=structure, structure_mean=mean)
 
     def views(self, columns: InputColumns) -> Views:
         """Propagate the network's inputs, once for the whole of training."""
-        table = self.table(columns, self.settings, weigh_structure=False)
         workspace = replace(self.workspace, has_room=self._has_room_for_views(columns))
-        return network_views(GCNOperator.of(self.adjacency), table, columns, workspace)
+        return network_views(self.graph, GCNOperator.of(self.adjacency), columns, workspace)
 
     def can_hold_views(self, columns: InputColumns) -> bool:
         """Whether the network's tables fit in memory, or else, on the host, in scratch files."""
@@ -102,16 +100,16 @@ class Embedder:
     def _free_scratch(self) -> int:
         return shutil.disk_usage(self.workspace.folder or tempfile.gettempdir()).free
 
-    def table(self, columns: InputColumns, settings: Settings, weigh_structure: bool = True) -> Tensor:
-        scales = columns.column_scales(settings.structure_weight) if weigh_structure and all(columns.widths) else None
-
-        def compute(rows: slice) -> Tensor:
-            chunk = columns.rows(self.graph.features, rows)
-            release_pages(self.graph.features)
-            return torch.from_numpy(chunk if scales is None else chunk * scales)
-
+    def table(self, columns: InputColumns, settings: Settings) -> Tensor:
+        """The linear model's input before propagation, with the structure features at their weight."""
+        scales = columns.column_scales(settings.structure_weight) if all(columns.widths) else None
         dtype = None if settings.normalise_inputs else torch.float32
-        return self.workspace.fill((self.graph.n_nodes, sum(columns.widths)), compute, dtype, threads=True)
+        return input_table(self.graph, columns, self.workspace, dtype, scales)
+
+    def search_table(self, columns: InputColumns) -> Tensor:
+        """As `table`, but not yet weighted, and rounded sooner."""
+        dtype = None if self.settings.normalise_inputs else torch.float32
+        return input_table(self.graph, columns, self.workspace.rough, dtype)
 
     def problem(
         self, columns: InputColumns, settings: Settings, closure: Closure, inputs: Tensor | None = None
@@ -145,7 +143,7 @@ class Embedder:
 
     def embed_views(self, views: Views, network: Network) -> np.ndarray:
         """The network's (n, dim) embedding, on the host."""
-        return self._on_host(infer_network(network.to(self.device), views, self.workspace))
+        return self._on_host(infer_network(network.to(self.device), views, self.workspace, self.settings))
 
     def embed_with(
         self, weights: dict[str, np.ndarray], columns: InputColumns, closure: Closure, make_encoder: MakeEncoder | None

@@ -14,7 +14,7 @@ from wsne_dgl.config import Settings
 from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.contradictions import find_doubts
 from wsne_dgl.constraints.judgements import Constraints
-from wsne_dgl.nn.network import Network
+from wsne_dgl.nn.network import HIDDEN_WIDTH, Network
 from wsne_dgl.samplers.network_batches import NetworkBatchSampler, Views
 from wsne_dgl.samplers.pairs import PairSampler
 from wsne_dgl.training.checkpoints import Checkpoints
@@ -22,7 +22,7 @@ from wsne_dgl.training.devices import has_fast_bfloat16
 from wsne_dgl.training.loop import train
 from wsne_dgl.training.network_objective import NetworkObjective, SoftmaxHead
 from wsne_dgl.training.ranks import Ranks
-from wsne_dgl.training.workspace import Workspace
+from wsne_dgl.training.workspace import Workspace, table_dtype
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.seeds import derive_seed
 
@@ -89,12 +89,9 @@ class NetworkModel:
         chunks = row_chunks(len(nodes), sum(self.views.widths))
         return torch.cat([self.views.sample(places[rows], SAMPLE_FANOUT, generator) for rows in chunks])
 
-    @torch.no_grad()
     def embed(self, inputs: Tensor) -> np.ndarray:
         """μ for some input rows, at training's precision."""
-        dtype = torch.bfloat16 if self._mixed_precision else torch.float32
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self._mixed_precision):
-            parts = [self.network.transform(1, x.to(self.device, dtype)) for x in inputs.split(START_NODES // 2)]
+        parts = [_embed(self.network, x, self._mixed_precision) for x in inputs.split(START_NODES // 2)]
         return torch.cat(parts).cpu().numpy()
 
     @property
@@ -144,12 +141,22 @@ class NetworkModel:
         )
 
 
-@torch.no_grad()
-def infer_network(network: Network, views: Views, workspace: Workspace) -> Tensor:
-    """μ for every node, in float32 and from whole neighbourhoods."""
-    device = network.output.device
+def infer_network(network: Network, views: Views, workspace: Workspace, settings: Settings) -> Tensor:
+    """μ for every node, from whole neighbourhoods. A large graph's products are taken at training's precision."""
+    device, n_nodes = network.output.device, len(views.own)
+    is_large = table_dtype(n_nodes, sum(views.widths)) == torch.bfloat16
+    mixed = is_large and settings.mixed_precision and has_fast_bfloat16(device)
 
     def compute(rows: slice) -> Tensor:
-        return network.transform(1, views.whole(rows).to(device, torch.float32))
+        return _embed(network, views.whole(rows), mixed)
 
-    return workspace.fill((len(views.own), len(network.output)), compute, torch.float32)
+    shape = (n_nodes, len(network.output))
+    chunks = row_chunks(n_nodes, HIDDEN_WIDTH)
+    return workspace.fill(shape, compute, torch.float32, chunks=chunks, threads=device.type == "cpu")
+
+
+@torch.no_grad()
+def _embed(network: Network, x: Tensor, mixed_precision: bool) -> Tensor:
+    device = network.output.device
+    with torch.autocast(device.type, torch.bfloat16, enabled=mixed_precision):
+        return network.transform(1, x.to(device, torch.bfloat16 if mixed_precision else torch.float32))

@@ -1,15 +1,16 @@
 """The views of each node that the network reads: its features at several ranges, and its place in the graph."""
 
-from collections.abc import Callable
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 
+from wsne_dgl.data.graph import Graph
 from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.nn.rows import unit_rows
 from wsne_dgl.samplers.network_batches import Views
-from wsne_dgl.training.propagation import propagate
+from wsne_dgl.training.propagation import input_table, propagate
 from wsne_dgl.training.structure_features import STRUCTURE_WIDTH_BESIDE_FEATURES
 from wsne_dgl.training.workspace import Workspace
 
@@ -19,29 +20,30 @@ COMMUNITY_HOPS = 6
 COMMUNITY_POWER = 0.4  # brings out the communities that a node only borders on
 
 
-def network_views(graph: GCNOperator, table: Tensor, columns: InputColumns, workspace: Workspace) -> Views:
-    """`table` holds the rows of `columns`: the mapped features X, then the structure features S.
+def network_views(graph: Graph, operator: GCNOperator, columns: InputColumns, workspace: Workspace) -> Views:
+    """With X the mapped features and S the structure features, the layer sums X, or S if there is no X.
 
-    The layer sums X, and the own views are X, Â²X + Â⁴X, Â²S and the communities nearby. With no features, it sums S.
+    The own views are X, Â²X + Â⁴X, Â²S and the communities nearby. All are bfloat16, since gathering a batch's rows is
+    much of a step, and half the bytes take half the time.
     """
-    n_features, n_structure = columns.widths
-
-    def halved(compute: Callable[[slice], Tensor], width: int) -> Tensor:
-        # Gathering a batch's rows is much of a step, and half the bytes take half the time.
-        return workspace.fill((len(table), width), compute, torch.bfloat16, threads=True)
-
-    structure = halved(lambda rows: table[rows, n_features:], n_structure) if n_structure else None
-    summed = halved(lambda rows: table[rows, :n_features], n_features) if n_features else structure
-    assert summed is not None
-    own = [summed, propagate(graph, summed, FAR_HOPS, workspace)] if n_features else []
-    if structure is not None:
-        own.append(propagate(graph, structure, (0.0, 0.0, 1.0), workspace))
+    inputs, own = [], []
+    if columns.feature_map is not None:
+        mapped = input_table(graph, InputColumns(columns.feature_map), workspace, torch.bfloat16)
+        inputs.append(mapped)
+        own += [mapped, propagate(operator, mapped, FAR_HOPS, workspace)]
+    if columns.structure is not None:
+        structure = input_table(graph, replace(columns, feature_map=None), workspace, torch.bfloat16)
+        inputs.append(structure)
+        own.append(propagate(operator, structure, (0.0, 0.0, 1.0), workspace))
     if columns.communities is not None:
-        own.append(_communities_nearby(graph, torch.from_numpy(columns.communities), workspace))
+        own.append(_communities_nearby(operator, torch.from_numpy(columns.communities), workspace))
 
-    widths = [view.shape[1] for view in own]
-    joined = halved(lambda rows: torch.cat([unit_rows(view[rows].float()) for view in own], dim=1), sum(widths))
-    return Views(graph, summed, joined, [summed.shape[1], *widths])
+    def side_by_side(rows: slice) -> Tensor:
+        return torch.cat([unit_rows(view[rows].float()) for view in own], dim=1)
+
+    summed, widths = inputs[0], [view.shape[1] for view in own]
+    joined = workspace.fill((len(summed), sum(widths)), side_by_side, torch.bfloat16, threads=True)
+    return Views(operator, summed, joined, [summed.shape[1], *widths])
 
 
 def view_bytes(columns: InputColumns, n_nodes: int) -> int:
@@ -51,19 +53,19 @@ def view_bytes(columns: InputColumns, n_nodes: int) -> int:
     return n_nodes * width * torch.bfloat16.itemsize
 
 
-def _communities_nearby(graph: GCNOperator, communities: Tensor, workspace: Workspace) -> Tensor:
+def _communities_nearby(operator: GCNOperator, communities: Tensor, workspace: Workspace) -> Tensor:
     """For each node, how likely a short random walk from it is to end in each community. -1 is in none."""
     shape = (len(communities), COMMUNITY_COLUMNS)
 
     def membership(rows: slice) -> Tensor:
-        numbers = communities[rows].to(graph.scale.device).long()
+        numbers = communities[rows].to(operator.scale.device).long()
         # With this factor, Â takes the steps of a random walk, up to the scale of each row.
-        weights = (numbers >= 0) / graph.scale[rows]
+        weights = (numbers >= 0) / operator.scale[rows]
         table = torch.zeros(len(numbers), COMMUNITY_COLUMNS, device=numbers.device)
         return table.scatter_(1, numbers[:, None] % COMMUNITY_COLUMNS, weights[:, None])
 
     walked = workspace.fill(shape, membership, torch.bfloat16, threads=True)
-    walked = propagate(graph, walked, (0.0,) * COMMUNITY_HOPS + (1.0,), workspace)
+    walked = propagate(operator, walked, (0.0,) * COMMUNITY_HOPS + (1.0,), workspace)
     return workspace.fill(shape, lambda rows: _damped(walked[rows].float()), torch.bfloat16, threads=True)
 
 

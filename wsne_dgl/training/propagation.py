@@ -1,11 +1,33 @@
-"""Smoothing a table over the whole graph, before training."""
+"""The table of every node's input columns, and smoothing it over the whole graph before training."""
 
 from collections.abc import Sequence
 
+import numpy as np
+import torch
 from torch import Tensor
 
+from wsne_dgl.data.graph import Graph
+from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.training.workspace import Workspace
+from wsne_dgl.utils.mapping import release_pages
+
+
+def input_table(
+    graph: Graph,
+    columns: InputColumns,
+    workspace: Workspace,
+    dtype: torch.dtype | None,
+    scales: np.ndarray | None = None,
+) -> Tensor:
+    """Every node's row of `columns`, times any `scales`. With no `dtype`, the workspace chooses."""
+
+    def compute(rows: slice) -> Tensor:
+        chunk = columns.rows(graph.features, rows)
+        release_pages(graph.features)
+        return torch.from_numpy(chunk if scales is None else chunk * scales)
+
+    return workspace.fill((graph.n_nodes, sum(columns.widths)), compute, dtype, threads=True)
 
 
 def propagate(graph: GCNOperator, table: Tensor, hop_weights: Sequence[float], workspace: Workspace) -> Tensor:

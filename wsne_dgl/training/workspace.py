@@ -22,6 +22,7 @@ from wsne_dgl.utils.threads import parallel_map
 CPU = torch.device("cpu")
 FILE_BACKED_BYTES = GIB  # smaller tables would save too little memory to be worth a file
 HALF_PRECISION_VALUES = 2**25  # beyond the caches, a pass takes as long as its bytes do
+ROUGH_HALF_PRECISION_VALUES = 2**22  # from here the compiled bfloat16 pass repays its loading
 CHUNKS_PER_SPAN = 64  # a span travels in one collective, and at 256 MiB its latency no longer counts
 
 
@@ -33,6 +34,11 @@ class Workspace:
     ranks: Ranks = ALONE
     folder: Path | None = None  # for the backing files; None is the system's temporary folder
     has_room: bool = False  # for every table in private memory, whose huge pages make random reads faster
+    is_rough: bool = False  # for tables that `apply` need not compute again, which are rounded from a smaller size
+
+    @property
+    def rough(self) -> "Workspace":
+        return replace(self, is_rough=True)
 
     def fill(
         self,
@@ -60,7 +66,7 @@ class Workspace:
     ) -> Tensor:
         """As `fill`, but `write_rows(rows, out)` puts the rows in their place itself."""
         ranks = self.ranks
-        table = self._allocate(shape, dtype or table_dtype(*shape))
+        table = self._allocate(shape, dtype or table_dtype(*shape, rough=self.is_rough))
         spans = _spans(chunks or row_chunks(*shape), ranks.size)
         own_chunks = [rows for span in spans[ranks.rank :: ranks.size] for rows in span]
         if threads and self.device == CPU and len(own_chunks) > 1:
@@ -127,6 +133,7 @@ def _spans(chunks: list[slice], n_ranks: int) -> list[list[slice]]:
     return [chunks[index * len(chunks) // n_spans : (index + 1) * len(chunks) // n_spans] for index in range(n_spans)]
 
 
-def table_dtype(n_rows: int, width: int) -> torch.dtype:
+def table_dtype(n_rows: int, width: int, rough: bool = False) -> torch.dtype:
     """bfloat16 for a large table, and else float32."""
-    return torch.bfloat16 if n_rows * width > HALF_PRECISION_VALUES else torch.float32
+    limit = ROUGH_HALF_PRECISION_VALUES if rough else HALF_PRECISION_VALUES
+    return torch.bfloat16 if n_rows * width > limit else torch.float32

@@ -10,8 +10,9 @@ from torch import Tensor
 from wsne_dgl.config import Settings
 from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.nn.operator import GCNOperator
+from wsne_dgl.training.embedder import Embedder
 from wsne_dgl.training.propagation import propagate
-from wsne_dgl.training.workspace import Workspace
+from wsne_dgl.training.workspace import Workspace, table_dtype
 from wsne_dgl.utils.linear import unit_rows
 
 
@@ -31,7 +32,7 @@ SMOOTHINGS = [
 ]
 STRUCTURE_WEIGHTS = [0.0, 0.1, 0.4, 1.0]
 MAX_HOPS = 5
-KEPT_TABLES = 2  # X and ÂX, which is all that a large graph with telling features needs
+ONE_HOP = (0.0, 1.0)
 
 
 @dataclass(frozen=True)
@@ -40,37 +41,24 @@ class SampleHops:
 
     hops: np.ndarray  # (k, nodes, columns)
     columns: InputColumns
-    tables: list[Tensor]  # the first few hops at every node, where there is room to keep them
+    first_hop: Tensor | None  # ÂX at every node, if there is room: a large graph with telling features needs no more
 
     @classmethod
-    def collect(
-        cls,
-        graph: GCNOperator,
-        table: Tensor,
-        columns: InputColumns,
-        nodes: np.ndarray,
-        start: Settings,
-        workspace: Workspace,
-    ) -> Self:
-        """`table` holds every node's row of `columns`, and `start` may reach further than any candidate."""
-        n_hops, places = max(MAX_HOPS, len(start.hop_weights)), torch.as_tensor(nodes, device=table.device)
+    def collect(cls, embedder: Embedder, columns: InputColumns, nodes: np.ndarray, start: Settings) -> Self:
+        """`start` may reach further than any candidate."""
+        graph, workspace = GCNOperator.of(embedder.adjacency), embedder.workspace
+        table, first_hop = embedder.search_table(columns), None
+        places = torch.as_tensor(nodes, device=table.device)
         # A mix of features and structure scales its columns afresh, and a GPU crosses the graph in no time.
-        n_kept = KEPT_TABLES if workspace.has_room and table.is_cpu and not all(columns.widths) else 0
-        hops, tables = [], []
-        for hop in range(n_hops):
-            table = propagate(graph, table, (0.0, 1.0), workspace) if hop else table
+        is_final = table.dtype == table_dtype(*table.shape) and not all(columns.widths)
+        hops = [table[places]]
+        for hop in range(1, max(MAX_HOPS, len(start.hop_weights))):
+            table = propagate(graph, table, ONE_HOP, workspace)
             hops.append(table[places])
-            if hop < n_kept:
-                tables.append(table)
+            if hop == 1 and is_final and workspace.has_room and table.is_cpu:
+                first_hop = table
         hops.append(_hop_at(places, graph, table, workspace))
-        return cls(np.stack([rows.float().cpu().numpy() for rows in hops]), columns, tables)
-
-    def propagated(self, hop_weights: tuple[float, ...]) -> Tensor | None:
-        """Σ hop_weights[k]·ÂᵏX for every node, if that is one of the tables that were kept."""
-        for hop, table in enumerate(self.tables):
-            if hop_weights == (0.0,) * hop + (1.0,):
-                return table
-        return None
+        return cls(np.stack([rows.float().cpu().numpy() for rows in hops]), columns, first_hop)
 
     def inputs(self, settings: Settings, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """What the encoder's weights would see with whole neighbourhoods, at unit length."""
@@ -83,7 +71,7 @@ class SampleHops:
 def _hop_at(nodes: Tensor, graph: GCNOperator, table: Tensor, workspace: Workspace) -> Tensor:
     """Those rows of Â·table. A large graph on the host is spared the other rows."""
     if not table.is_cpu or table.dtype != torch.bfloat16:
-        return propagate(graph, table, (0.0, 1.0), workspace)[nodes]
+        return propagate(graph, table, ONE_HOP, workspace)[nodes]
     from wsne_dgl.samplers.host_neighbors import HostSampler  # only large tables repay loading compiled code
 
     return HostSampler(graph, fanout=1).whole(nodes).aggregate(table)
