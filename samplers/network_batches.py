@@ -11,6 +11,7 @@ from wsne_dgl.nn.rows import unit_rows
 from wsne_dgl.samplers.edges import draw_edges
 from wsne_dgl.samplers.neighbors import TorchSampler
 from wsne_dgl.samplers.pairs import PairSampler
+from wsne_dgl.samplers.randomness import Randomness
 
 # Beside each must-link. They say far less than it does, so they get less of a batch.
 EDGE_SHARE = 0.75
@@ -45,12 +46,12 @@ class NetworkBatch:
 
     inputs: Tensor
     counts: tuple[int, ...]  # of the rows of each kind
-    noise_seed: int
+    randomness: Randomness
 
 
 @dataclass(frozen=True)
 class NetworkBatchSampler:
-    """A pure function from a seed to a batch."""
+    """A pure function from a step's seed to a batch."""
 
     views: Views
     pairs: PairSampler
@@ -58,9 +59,9 @@ class NetworkBatchSampler:
     n_uniform: int
     fanout: int
 
-    def __call__(self, seed: int) -> NetworkBatch:
+    def __call__(self, randomness: Randomness) -> NetworkBatch:
         adjacency = self.views.graph.adjacency
-        generator = torch.Generator(adjacency.device).manual_seed(seed)
+        generator = randomness.sampling(adjacency.device)
         parts = [
             self.pairs.pairs(self.n_must, must=True, generator=generator).ends.flatten(),
             self.pairs.pairs(ceil(CANNOT_SHARE * self.n_must), must=False, generator=generator).ends.flatten(),
@@ -68,4 +69,4 @@ class NetworkBatchSampler:
             torch.randint(adjacency.n_nodes, (self.n_uniform,), generator=generator, device=adjacency.device),
         ]
         inputs = self.views.sample(torch.cat(parts), self.fanout, generator)
-        return NetworkBatch(inputs, tuple(map(len, parts)), noise_seed=seed + 2**31)  # above every batch's own seed
+        return NetworkBatch(inputs, tuple(map(len, parts)), randomness)

@@ -40,7 +40,7 @@ def benchmark(source: Path | int, args: argparse.Namespace, vary: bool) -> list[
 
         def fit(pairs: int, *options: object, **launch: Any) -> dict[str, Any]:
             draw_judgements(labels, pairs // 2).to_csv(judgements, index=False)
-            options = ("--constraints", judgements, "--clusters", labels.max() + 1, *options)
+            options = ("--constraints", judgements, "--clusters", labels.max() + 1, "--device", args.device, *options)
             return size | {"constraints": pairs} | measure_fit(store, run, *options, labels=labels, **launch)
 
         rows = [report(over="nodes", **fit(USUAL_PAIRS))]
@@ -76,6 +76,7 @@ def main() -> None:
     parser.add_argument("--ranks", type=int, nargs="*", default=[1, 2])
     parser.add_argument("--steps", type=int, default=500, help="of each run that varies the ranks")
     parser.add_argument("--batch-sizes", type=int, nargs="+", default=[Settings.batch_size, 4096], help="of those runs")
+    parser.add_argument("--device", default="auto")
     parser.add_argument("--out", type=Path, default=Path("results"))
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ import argparse
 import json
 import resource
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,32 @@ BATCH_EDGES, BATCH_PAIRS, JUDGEMENTS = 1024, 128, 1500
 CONSTRAINT_WEIGHT = 0.1
 LEARNING_RATE = 0.01
 WARM_UP_STEPS, TIMINGS = 5, 3
+
+
+def judged_pairs(labels: np.ndarray, seed: int) -> tuple[Tensor, Tensor]:
+    """The (count, 2) must-links, and the cannot-links."""
+    judged = draw_judgements(labels, JUDGEMENTS, seed)
+    pairs = torch.tensor(judged[["source", "target"]].to_numpy())
+    must = torch.tensor((judged.link == "must").to_numpy())
+    return pairs[must], pairs[~must]
+
+
+def variational_loss(
+    mean: Tensor, log_deviation: Tensor, products: Callable[[Tensor], tuple[Tensor, Tensor]], n_nodes: int
+) -> Tensor:
+    """`products` gives those of the edges' ends, and of the non-edges' ends."""
+    deviation = log_deviation.exp()
+    linked, unlinked = products(mean + deviation * torch.randn_like(deviation))
+    likelihood = nn.functional.logsigmoid(linked).mean() + nn.functional.logsigmoid(-unlinked).mean()
+    divergence = ((mean.square() + deviation.square() - 1) / 2 - log_deviation).sum(dim=1).mean()
+    return divergence / n_nodes - likelihood
+
+
+def constraint_loss(first: Tensor, second: Tensor) -> Tensor:
+    """From the two ends of the must-links, the cannot-links and the random pairs, in that order."""
+    distances = (first.sigmoid() - second.sigmoid()).square().sum(dim=1) / 2
+    together, apart, unjudged = (part.mean() for part in distances.split(BATCH_PAIRS))
+    return together - apart - unjudged
 
 
 class VariationalGCN(nn.Module):
@@ -53,10 +79,7 @@ class StockTrainer:
         self.graph = dgl.add_self_loop(plain)
         self.n_edges = plain.num_edges()  # the loops get the ids after these, and are not trained on
         self.features = torch.tensor(graph.features.toarray() if sp.issparse(graph.features) else graph.features)
-        judged = draw_judgements(labels, JUDGEMENTS, seed)
-        pairs = torch.tensor(judged[["source", "target"]].to_numpy())
-        must = torch.tensor((judged.link == "must").to_numpy())
-        self.must, self.cannot = pairs[must], pairs[~must]
+        self.must, self.cannot = judged_pairs(labels, seed)
         self.sampler = dgl.dataloading.NeighborSampler([FANOUT, FANOUT])
         self.batches = self._endless_batches()
         self.model = VariationalGCN(self.features.shape[1])
@@ -88,12 +111,11 @@ class StockTrainer:
     def _reconstruction_loss(self) -> Tensor:
         input_nodes, edges, non_edges, blocks = next(self.batches)
         mean, log_deviation = self.model(blocks, self.features[input_nodes])
-        deviation = log_deviation.exp()
-        z = mean + deviation * torch.randn_like(deviation)
-        linked, unlinked = dgl.ops.u_dot_v(edges, z, z), dgl.ops.u_dot_v(non_edges, z, z)
-        likelihood = nn.functional.logsigmoid(linked).mean() + nn.functional.logsigmoid(-unlinked).mean()
-        divergence = ((mean.square() + deviation.square() - 1) / 2 - log_deviation).sum(dim=1).mean()
-        return divergence / self.graph.num_nodes() - likelihood
+
+        def products(z: Tensor) -> tuple[Tensor, Tensor]:
+            return dgl.ops.u_dot_v(edges, z, z), dgl.ops.u_dot_v(non_edges, z, z)
+
+        return variational_loss(mean, log_deviation, products, self.graph.num_nodes())
 
     def _constraint_loss(self) -> Tensor:
         must = self.must[torch.randint(len(self.must), (BATCH_PAIRS,))]
@@ -101,10 +123,8 @@ class StockTrainer:
         random = torch.randint(self.graph.num_nodes(), (BATCH_PAIRS, 2))
         nodes, places = torch.cat([must, cannot, random]).unique(return_inverse=True)
         input_nodes, _, blocks = self.sampler.sample_blocks(self.graph, nodes)
-        z = self.model(blocks, self.features[input_nodes])[0].sigmoid()
-        distances = (z[places[:, 0]] - z[places[:, 1]]).square().sum(dim=1) / 2
-        together, apart, unjudged = (part.mean() for part in distances.split(BATCH_PAIRS))
-        return together - apart - unjudged
+        z = self.model(blocks, self.features[input_nodes])[0]
+        return constraint_loss(z[places[:, 0]], z[places[:, 1]])
 
 
 def main() -> None:

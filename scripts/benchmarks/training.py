@@ -2,6 +2,7 @@
 
 python scripts/benchmarks/make_graph.py GRAPH.npz 1000000
 python scripts/benchmarks/training.py GRAPH.npz
+python scripts/benchmarks/training.py GRAPH.npz --only speed --device cuda    # beside plain_torch.py
 """
 
 import argparse
@@ -11,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+import plain_torch
 import scipy.sparse as sp
 import stock_dgl
 from measuring import measure, measure_fit, report
@@ -20,22 +22,23 @@ from wsne_dgl import WSNE, Graph, read_graph
 from wsne_dgl.evaluation.scores import auc
 from wsne_dgl.evaluation.synthetic import draw_judgements
 
-TIMED_STEPS = 2000
+TIMED_STEPS = {"cpu": 2000, "cuda": 10_000}  # several seconds, since the time includes loading the kernels
 LEARNING_STEPS = 200
 
 
-def compare_speed(path: Path, labels: np.ndarray, folder: Path) -> None:
-    printed = measure(sys.executable, stock_dgl.__file__, path)["output"]
+def compare_speed(path: Path, labels: np.ndarray, folder: Path, device: str) -> None:
+    baseline, samplers = (stock_dgl, ["auto", "dgl", "torch"]) if device == "cpu" else (plain_torch, ["auto"])
+    printed = measure(sys.executable, baseline.__file__, path)["output"]
     stock = json.loads(next(line for line in printed.splitlines() if line.startswith("{")))
     stock_seconds = 500 * BATCH_EDGES / stock["edges_per_s"]
-    report(tool="stock DGL", seconds_for_500_steps=round(stock_seconds, 1), **stock)
+    report(tool=baseline.__name__, seconds_for_500_steps=round(stock_seconds, 1), **stock)
 
     draw_judgements(labels, JUDGEMENTS).to_csv(folder / "judgements.csv", index=False)
-    options = ("--constraints", folder / "judgements.csv", "--clusters", labels.max() + 1)
-    for sampler in ("auto", "dgl", "torch"):
-        paper = ("--preset", "paper", "--steps", TIMED_STEPS, "--set", f"sampler={sampler}")
+    options = ("--constraints", folder / "judgements.csv", "--clusters", labels.max() + 1, "--device", device)
+    for sampler in samplers:
+        paper = ("--preset", "paper", "--steps", TIMED_STEPS[device], "--set", f"sampler={sampler}")
         stages = measure_fit(path, folder / "run", *options, *paper)["stages"]
-        speed = TIMED_STEPS * BATCH_EDGES / stages["training"]
+        speed = TIMED_STEPS[device] * BATCH_EDGES / stages["training"]
         ratio = round(speed / stock["edges_per_s"], 1)
         report(
             tool=f"paper preset, {sampler}", edges_per_s=round(speed), ratio=ratio, propagation=stages["propagation"]
@@ -58,7 +61,9 @@ def compare_learning(graph: Graph, labels: np.ndarray) -> None:
     stock.train(LEARNING_STEPS)
     report(tool="stock DGL", learning_rate=stock_dgl.LEARNING_RATE, link_auc=link_auc(stock.embedding()))
     for changes in ({}, {"learning_rate": stock_dgl.LEARNING_RATE}):
-        model = WSNE(labels.max() + 1, preset="paper", steps=LEARNING_STEPS, settings=changes, random_state=0)
+        model = WSNE(
+            labels.max() + 1, preset="paper", steps=LEARNING_STEPS, settings=changes, device="cpu", random_state=0
+        )
         model.fit(known, constraints=draw_judgements(labels, JUDGEMENTS))
         rate = model.summary_["settings"]["learning_rate"]
         report(tool="paper preset", learning_rate=rate, link_auc=link_auc(model.embedding_))
@@ -68,11 +73,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("graph", type=Path)
     parser.add_argument("--only", choices=["speed", "learning"])
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu", help="of the speed comparison")
     args = parser.parse_args()
     labels = np.load(args.graph)["labels"]
     if args.only != "learning":
         with tempfile.TemporaryDirectory() as folder:
-            compare_speed(args.graph, labels, Path(folder))
+            compare_speed(args.graph, labels, Path(folder), args.device)
     if args.only != "speed":
         compare_learning(read_graph(args.graph), labels)
 
