@@ -173,6 +173,7 @@ def pretend_cuda(needs_indexing=True, **hardware):
         "memory_reserved": lambda device: machine.cached,
         "memory_allocated": lambda device: 0,
         "is_current_stream_capturing": lambda: False,
+        "synchronize": lambda device: None,
         "_lazy_init": lambda: None,
         "manual_seed": lambda seed: None,
         "get_rng_state": lambda device: None,

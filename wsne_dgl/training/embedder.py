@@ -36,6 +36,7 @@ from wsne_dgl.training.user_encoder import MakeEncoder, load_weights
 from wsne_dgl.training.workspace import CPU
 from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.dgl_import import import_dgl
+from wsne_dgl.utils.threads import parallel_map
 
 # Finding communities copies the graph several times, on one thread: about 1 GiB and 15 s at this size.
 NETWORK_STRUCTURE_ENTRIES = 50_000_000
@@ -129,9 +130,7 @@ class Embedder:
         inputs = problem.inputs
         if settings.mixed_precision and has_fast_bfloat16(self.device) and inputs.dtype != torch.bfloat16:
             # Gathering a batch's rows is much of a step, and half the bytes take half the time.
-            halved = self.workspace.fill(
-                (len(inputs), inputs.shape[1]), inputs.__getitem__, torch.bfloat16, threads=True
-            )
+            halved = self.workspace.fill((len(inputs), inputs.shape[1]), inputs.__getitem__, torch.bfloat16)
             problem = replace(problem, inputs=halved)
         return train_encoder(problem, closure, settings, seed, self.device, ranks=self.workspace.ranks, **loop_options)
 
@@ -159,7 +158,7 @@ class Embedder:
 
     def _on_host(self, table: Tensor) -> np.ndarray:
         z = self.workspace.to_host(table)
-        if not all(np.isfinite(z[rows].sum(dtype=np.float64)) for rows in row_chunks(*z.shape)):
+        if not np.isfinite(parallel_map(lambda rows: z[rows].sum(dtype=np.float64), row_chunks(*z.shape))).all():
             raise TrainingError("the embedding is not finite: lower the learning rate, or scale the features")
         return z
 

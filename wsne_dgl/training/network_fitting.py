@@ -152,7 +152,7 @@ def infer_network(network: Network, views: Views, workspace: Workspace, settings
         return _embed(network, views.whole(rows), mixed)
 
     shape = (n_nodes, len(network.output))
-    chunks = row_chunks(n_nodes, HIDDEN_WIDTH)
+    chunks = workspace.chunks(n_nodes, HIDDEN_WIDTH)
     return workspace.fill(shape, compute, torch.float32, chunks=chunks, threads=device.type == "cpu")
 
 

@@ -42,7 +42,7 @@ def network_views(graph: Graph, operator: GCNOperator, columns: InputColumns, wo
         return torch.cat([unit_rows(view[rows].float()) for view in own], dim=1)
 
     summed, widths = inputs[0], [view.shape[1] for view in own]
-    joined = workspace.fill((len(summed), sum(widths)), side_by_side, torch.bfloat16, threads=True)
+    joined = workspace.fill((len(summed), sum(widths)), side_by_side, torch.bfloat16)
     return Views(operator, summed, joined, [summed.shape[1], *widths])
 
 
@@ -64,9 +64,9 @@ def _communities_nearby(operator: GCNOperator, communities: Tensor, workspace: W
         table = torch.zeros(len(numbers), COMMUNITY_COLUMNS, device=numbers.device)
         return table.scatter_(1, numbers[:, None] % COMMUNITY_COLUMNS, weights[:, None])
 
-    walked = workspace.fill(shape, membership, torch.bfloat16, threads=True)
+    walked = workspace.fill(shape, membership, torch.bfloat16)
     walked = propagate(operator, walked, (0.0,) * COMMUNITY_HOPS + (1.0,), workspace)
-    return workspace.fill(shape, lambda rows: _damped(walked[rows].float()), torch.bfloat16, threads=True)
+    return workspace.fill(shape, lambda rows: _damped(walked[rows].float()), torch.bfloat16)
 
 
 def _damped(chances: Tensor) -> Tensor:

@@ -10,6 +10,7 @@ from wsne_dgl.data.graph import Graph
 from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.training.workspace import Workspace
+from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.mapping import release_pages
 
 
@@ -27,7 +28,9 @@ def input_table(
         release_pages(graph.features)
         return torch.from_numpy(chunk if scales is None else chunk * scales)
 
-    return workspace.fill((graph.n_nodes, sum(columns.widths)), compute, dtype, threads=True)
+    # The host does this work, wherever the table lies.
+    shape = (graph.n_nodes, sum(columns.widths))
+    return workspace.fill(shape, compute, dtype, chunks=row_chunks(*shape), threads=True)
 
 
 def propagate(graph: GCNOperator, table: Tensor, hop_weights: Sequence[float], workspace: Workspace) -> Tensor:
@@ -37,7 +40,7 @@ def propagate(graph: GCNOperator, table: Tensor, hop_weights: Sequence[float], w
         def write(rows: slice, out: Tensor) -> None:
             graph.hop(partial, rows, out, factor=factor, addend=table, weight=weight)
 
-        return workspace.write((len(table), table.shape[1]), write, table.dtype, threads=True)
+        return workspace.write((len(table), table.shape[1]), write, table.dtype)
 
     # The highest weight multiplies the first product, which saves a pass to scale the table.
     *lower_weights, factor = hop_weights

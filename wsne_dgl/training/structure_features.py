@@ -44,7 +44,9 @@ def structure_features(adjacency: Adjacency, width: int, workspace: Workspace, s
         basis, _ = _whitening(table, workspace)
         return workspace.fill(shape, lambda rows: table[rows].float() @ basis)
 
-    table = propagate(operator, workspace.fill(shape, noise), hop_weights, workspace)
+    table = propagate(
+        operator, workspace.fill(shape, noise, chunks=row_chunks(*shape), threads=True), hop_weights, workspace
+    )
     for _ in range(ROUNDS - 1):
         table = whiten(table)
         table = propagate(operator, table, hop_weights, workspace)
@@ -58,7 +60,7 @@ def structure_features(adjacency: Adjacency, width: int, workspace: Workspace, s
 def _whitening(table: Tensor, workspace: Workspace) -> tuple[Tensor, Tensor]:
     """The basis in which the table's columns are uncorrelated and of unit size, and their size along each direction."""
     gram = torch.zeros(table.shape[1], table.shape[1], device=table.device)
-    for rows in row_chunks(*table.shape):
+    for rows in workspace.chunks(*table.shape):
         chunk = table[rows].float()
         gram.addmm_(chunk.T, chunk)
     mean_products = gram.cpu().numpy() / len(table)

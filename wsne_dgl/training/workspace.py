@@ -23,7 +23,8 @@ CPU = torch.device("cpu")
 FILE_BACKED_BYTES = GIB  # smaller tables would save too little memory to be worth a file
 HALF_PRECISION_VALUES = 2**25  # beyond the caches, a pass takes as long as its bytes do
 ROUGH_HALF_PRECISION_VALUES = 2**22  # from here the compiled bfloat16 pass repays its loading
-CHUNKS_PER_SPAN = 64  # a span travels in one collective, and at 256 MiB its latency no longer counts
+GPU_CHUNK_FACTOR = 16  # a GPU finishes a chunk of the host's size sooner than its kernels can be launched
+SPAN_VALUES = 2**26  # a span travels in one collective, and at 256 MiB its latency no longer counts
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,10 @@ class Workspace:
     def rough(self) -> "Workspace":
         return replace(self, is_rough=True)
 
+    def chunks(self, n_rows: int, width: int) -> list[slice]:
+        """Ranges of rows, of the size that suits the place."""
+        return row_chunks(n_rows, width, larger=1 if self.device == CPU else GPU_CHUNK_FACTOR)
+
     def fill(
         self,
         shape: tuple[int, int],
@@ -47,11 +52,12 @@ class Workspace:
         dtype: torch.dtype | None = None,
         *,
         chunks: list[slice] | None = None,
-        threads: bool = False,
+        threads: bool | None = None,
     ) -> Tensor:
         """The table whose rows are `compute(rows)`. Unless `dtype` says otherwise, a large one is bfloat16.
 
-        `chunks` are consecutive ranges that cover the rows. With `threads`, a host table's are computed side by side.
+        `chunks` are consecutive ranges that cover the rows. With `threads` they are computed side by side, as a host
+        table's are by default.
         """
         return self.write(shape, lambda rows, out: out.copy_(compute(rows)), dtype, chunks=chunks, threads=threads)
 
@@ -62,14 +68,14 @@ class Workspace:
         dtype: torch.dtype | None = None,
         *,
         chunks: list[slice] | None = None,
-        threads: bool = False,
+        threads: bool | None = None,
     ) -> Tensor:
         """As `fill`, but `write_rows(rows, out)` puts the rows in their place itself."""
         ranks = self.ranks
         table = self._allocate(shape, dtype or table_dtype(*shape, rough=self.is_rough))
-        spans = _spans(chunks or row_chunks(*shape), ranks.size)
+        spans = _spans(chunks or self.chunks(*shape), ranks.size, n_values=shape[0] * shape[1])
         own_chunks = [rows for span in spans[ranks.rank :: ranks.size] for rows in span]
-        if threads and self.device == CPU and len(own_chunks) > 1:
+        if self.device == CPU if threads is None else threads:
             parallel_map(lambda rows: write_rows(rows, table[rows]), own_chunks)
         else:
             for rows in own_chunks:
@@ -80,6 +86,7 @@ class Workspace:
     def to_host(self, table: Tensor) -> np.ndarray:
         """A table as an array, of which the ranks on a host share one copy."""
         if not table.is_cpu:
+            torch.cuda.synchronize(table.device)  # the copying threads are not on the stream that computed it
             shape = (len(table), table.shape[1])
             table = replace(self, device=CPU).fill(shape, table.__getitem__, table.dtype)
         return table.numpy()
@@ -126,9 +133,9 @@ class Workspace:
         return torch.frombuffer(mapped, dtype=dtype).view(shape)
 
 
-def _spans(chunks: list[slice], n_ranks: int) -> list[list[slice]]:
+def _spans(chunks: list[slice], n_ranks: int, n_values: int) -> list[list[slice]]:
     """Runs of chunks, which the ranks take in turn. Their number is a multiple of the ranks', where it can be."""
-    n_rounds = math.ceil(len(chunks) / (n_ranks * CHUNKS_PER_SPAN))
+    n_rounds = math.ceil(n_values / (n_ranks * SPAN_VALUES))
     n_spans = min(len(chunks), n_rounds * n_ranks)
     return [chunks[index * len(chunks) // n_spans : (index + 1) * len(chunks) // n_spans] for index in range(n_spans)]
 
