@@ -69,6 +69,13 @@ class Encoder(SumEncoder):
     ) -> tuple[Tensor, Tensor]:
         """μ, which is what `forward` returns, and log σ."""
         h = self._last_sum(blocks, x, column_mask=column_mask)
+        if self.sums_first:
+            return self._heads(h, column_mask)
+        # Behind a hidden layer the number of rows varies, and a CPU would build a bfloat16 kernel for each number.
+        with torch.autocast(h.device.type, enabled=False):
+            return self._heads(h.to(self.log_std.dtype), column_mask)
+
+    def _heads(self, h: Tensor, column_mask: Tensor | None) -> tuple[Tensor, Tensor]:
         log_std = F.linear(h, self.log_std).to(self.log_std.dtype)
         if self.spherical:
             log_std = log_std + START_LOG_STD
