@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from wsne_dgl.data.arrow import matches
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.tables.patterns import share_matching
 from wsne_dgl.io.tables.table import Table, list_names
 
 SAME = r"(?i:must([-_ ]?link)?|ml|same|match(ed)?|duplicate|together|similar)"
@@ -46,14 +47,18 @@ def is_answer_header(key: str) -> bool:
 def find_answers(table: Table, places: list[int]) -> int:
     """Which of these columns holds the answers: one whose header says so, or else whose words do."""
     places = [place for place in places if not pa.types.is_nested(table.columns[place].type)]
-    if (link := table.named(["link"])) in places and link is not None and _share(table, link, r"https?://.*") < 0.5:
+    link = table.named(["link"])
+    if link is not None and link in places and _share(table, link, r"https?://.*") < 0.5:
         return link
     answered = [place for place in places if _share(table, place, f"{MUST}|{CANNOT}") > 0.5]
     named = [place for place in places if is_answer_header(table.keys[place])]
     fitting = [place for place in answered if place in named or _share(table, place, f"{SAME}|{DIFFERENT}") > 0.5]
     fitting = [place for place in fitting if table.keys[place] != "label"] or fitting  # which labels many things
-    unnamed = places if len(places) == 1 or not table.has_header else answered if len(answered) == 1 else []
-    candidates = fitting or named or unnamed
+    candidates = fitting or named
+    if not candidates and (len(places) == 1 or not table.has_header):
+        candidates = places
+    elif not candidates and len(answered) == 1:
+        candidates = answered
     if not candidates:
         found = list_names(table.names) if table.has_header else "two columns and no header"
         raise InputError(f"{table.source}: expected the columns source,target,link or node,group, found {found}")
@@ -92,5 +97,4 @@ def read_answers(table: Table, place: int) -> np.ndarray:
 def _share(table: Table, place: int, pattern: str) -> float:
     """The share of a column's answered cells that match."""
     text = table.text(place)
-    answered = text.filter(pc.invert(matches(text, UNSURE)))
-    return pc.mean(matches(answered, pattern)).as_py() or 0.0
+    return share_matching(text.filter(pc.invert(matches(text, UNSURE))), pattern)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsne_dgl.constraints.judgements import Constraints
-from wsne_dgl.data.arrow import concatenate, integers_if_possible, matches
+from wsne_dgl.data.arrow import concatenate, integers_if_possible
 from wsne_dgl.data.node_ids import as_id_array, find, unknown_node
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.answers import CANNOT, MUST, UNSURE, find_answers, is_answer_header, read_answers
@@ -22,6 +22,7 @@ from wsne_dgl.io.tables.delimited import Grid
 from wsne_dgl.io.tables.frames import UNNAMED_INDEX, from_frame
 from wsne_dgl.io.tables.id_columns import is_row_numbers
 from wsne_dgl.io.tables.nodes import GROUP_NAMES, NODE_NAMES, is_unknown_group
+from wsne_dgl.io.tables.patterns import all_match, any_match, counts_up
 from wsne_dgl.io.tables.table import Table, list_names, name_key
 from wsne_dgl.utils.files import PathLike
 
@@ -68,12 +69,10 @@ def read_constraints(
         if len(grid.columns) < 3:
             return bool(words_above_numbers)
         top, below = grid.columns[2][:1], grid.columns[2][1:]
-        is_answer = matches(top, f"{MUST}|{CANNOT}|{UNSURE}")[0].as_py()
+        is_answer = all_match(top, f"{MUST}|{CANNOT}|{UNSURE}")
         # "match" and "same" are answers too, but not above a column of yes and no.
-        heads_flags = (
-            is_answer_header(name_key(top[0].as_py()))
-            and pc.any(matches(below, "(?i:yes|no|true|false|[01yn])")).as_py()
-        )
+        has_flags = any_match(below, "(?i:yes|no|true|false|[01yn])")
+        heads_flags = has_flags and is_answer_header(name_key(top[0].as_py()))
         return not starts_with_nodes(grid) and (heads_flags or not is_answer)
 
     options = FileOptions.of("constraints", encoding=encoding, delimiter=delimiter, sheet=sheet)
@@ -81,13 +80,8 @@ def read_constraints(
     node, group = table.named(NODE_NAMES), table.named(GROUP_NAMES)
     if node is None and table.width == 1:
         node = table.index
-    has_answers = any(is_answer_header(key) and key not in GROUP_NAMES for key in table.keys)
-    if (
-        node is not None
-        and group is not None
-        and not has_answers
-        and table.named(name for name, _ in END_NAMES) is None
-    ):
+    has_pairs = _has_answers(table) or table.named(name for name, _ in END_NAMES) is not None
+    if node is not None and group is not None and not has_pairs:
         return _from_groups(table, node, group)
     return _from_answers(table)
 
@@ -140,22 +134,22 @@ def _pair_table(pairs: Any, ids: pd.Index, what: str, options: FileOptions) -> T
     return from_frame(pairs, what)
 
 
-def _pair_ends(table: Table, ids: pd.Index | None = None, others: tuple[int | None, ...] = ()) -> tuple[int, int]:
+def _pair_ends(table: Table, ids: pd.Index | None = None, *, answer: int | None = None) -> tuple[int, int]:
     """The columns with usual names, or else the first two that can hold nodes.
 
     Judged pairs seldom share nodes, so unlike an edge list's ends they are not known by that.
     """
     if ends := named_ends(table):
         return ends
-    places = [place for place in range(min(len(table.names), SEARCHED_COLUMNS)) if place not in others]
-    places = [place for place in places if table.names[place] != UNNAMED_INDEX]
+    places = [place for place in range(min(len(table.names), SEARCHED_COLUMNS)) if place != answer]
+    places = [place for place in places if table.names[place] != UNNAMED_INDEX and table.keys[place] != "weight"]
     if len(places) > 2:
-        places = [place for place in places if table.keys[place] != "weight" and not is_row_numbers(table, place)]
+        places = [place for place in places if not is_row_numbers(table, place)]
     if len(places) > 2 and ids is not None:
         places = [place for place in places if (find(ids, table.columns[place][:1000]) >= 0).all()] or places
     # A number for each row, or for who judged it, would pass for nodes, where those are numbered too.
-    before_answer = [place for place in places if others and place < (others[0] or 0)]
-    has_spare_numbers = sum(_holds_integers(table, place) for place in before_answer) > 2
+    before_answer = [place for place in places if answer is not None and place < answer]
+    has_spare_numbers = sum(all_match(table.first_cells(place), r"\d+") for place in before_answer) > 2
     if len(places) < 2 or has_spare_numbers or (len(places) > 2 and _numbers_the_rows(table, places[0])):
         found = list_names(table.names) if len(table.names) > 1 else "one"
         raise InputError(f"{table.source}: expected two columns of nodes, found {found}: call them source and target")
@@ -163,13 +157,8 @@ def _pair_ends(table: Table, ids: pd.Index | None = None, others: tuple[int | No
 
 
 def _numbers_the_rows(table: Table, place: int) -> bool:
-    first_cells = table.text(place)[:COUNTED_ROWS].to_pylist()
-    counts_up = any(first_cells == [str(start + row) for row in range(COUNTED_ROWS)] for start in (0, 1))
-    return table.has_header and (counts_up or table.keys[place] in ("id", "pair", "pairid"))
-
-
-def _holds_integers(table: Table, place: int) -> bool:
-    return bool(pc.all(matches(table.text(place)[:100], r"\d+")).as_py())
+    is_count = len(table) >= COUNTED_ROWS and counts_up(table.first_cells(place, COUNTED_ROWS).to_pylist())
+    return table.has_header and (is_count or table.keys[place] in ("id", "pair", "pairid"))
 
 
 def _as_frame(rows: Any, ids: pd.Index, what: str, names: tuple[str, ...]) -> pd.DataFrame:
@@ -195,9 +184,12 @@ def _weights(table: Table, unnamed_place: int, blank: float = 1) -> np.ndarray:
     return np.ones(len(table)) if place is None else as_weights(table, place, default=blank)
 
 
+def _has_answers(table: Table) -> bool:
+    return any(is_answer_header(key) and key not in GROUP_NAMES for key in table.keys)
+
+
 def _of_one_kind(table: Table, must: bool, ids: pd.Index) -> Constraints:
-    has_answers = any(is_answer_header(key) and key not in GROUP_NAMES for key in table.keys)
-    if has_answers and (_from_answers(table).must != must).any():
+    if _has_answers(table) and (_from_answers(table).must != must).any():
         raise InputError(f"{table.source}: it holds links of the other kind: pass it as constraints")
     weights = _weights(table, unnamed_place=2, blank=np.nan)
     pairs = _end_ids(table, _pair_ends(table, ids)).to_numpy()
@@ -215,7 +207,8 @@ def _from_answers(table: Table) -> Constraints:
     answers = read_answers(table, link)
     rows = np.flatnonzero(answers)
     answered = table.take(rows)
-    ends, blank = ends or _pair_ends(table, others=(link, weight)), table.take(np.flatnonzero(answers == 0))
+    blank = table.take(np.flatnonzero(answers == 0))
+    ends = ends or _pair_ends(table, answer=link)
     return Constraints(
         _end_ids(answered, ends).to_numpy(),
         answers[rows] > 0,
@@ -233,8 +226,9 @@ def _from_groups(table: Table, node: int, group: int) -> Constraints:
     nodes = np.asarray(integers_if_possible(table.node_ids(node), from_floats=False))
     groups = pd.factorize(np.asarray(pc.utf8_lower(names))[rows])[0]
     members = pd.DataFrame({"node": nodes[rows], "group": groups, "row": rows}).drop_duplicates(["node", "group"])
-    for name, row in members[members.node.duplicated()][["node", "row"]].itertuples(index=False):
-        raise InputError(f"{table.where(row)}: node {str(name)!r} is already in another group")
+    if len(repeated := members.row[members.node.duplicated()]):
+        row = repeated.iloc[0]
+        raise InputError(f"{table.where(row)}: node {str(nodes[row])!r} is already in another group")
     is_first = ~members.group.duplicated().to_numpy()
     firsts, others = members.row.to_numpy()[is_first], members[~is_first]
     if len(firsts) > MAX_GROUPS:
@@ -256,9 +250,11 @@ def _in_positions(given: Constraints, ids: pd.Index) -> Constraints:
     where = given.where or (lambda row: f"constraint {row + 1}")
     positions = _locate_rows(ids, np.asarray(given.pairs), where)
     must, weights = np.asarray(given.must, bool), np.asarray(given.weights, np.float64)
-    for row in np.flatnonzero(~(np.isfinite(weights) & (weights > 0)))[:1].tolist():
+    if not (is_positive := np.isfinite(weights) & (weights > 0)).all():
+        row = int(is_positive.argmin())
         raise InputError(f"{where(row)}: expected a positive weight, found {weights[row]:g}")
-    for row in np.flatnonzero(~must & (positions[:, 0] == positions[:, 1]))[:1].tolist():
+    if (parts_a_node := ~must & (positions[:, 0] == positions[:, 1])).any():
+        row = int(parts_a_node.argmax())
         raise InputError(f"{where(row)}: node {str(ids[positions[row, 0]])!r} cannot be kept apart from itself")
     named = find(ids, list(given.group_names)).tolist() if given.group_names else []
     group_names = {node: name for node, name in zip(named, given.group_names.values(), strict=True) if node >= 0}
@@ -271,6 +267,7 @@ def _in_positions(given: Constraints, ids: pd.Index) -> Constraints:
 
 def _locate_rows(ids: pd.Index, pairs: np.ndarray | pd.DataFrame, where: Callable[[int], str]) -> np.ndarray:
     positions = find(ids, pairs)
-    for row, end in np.argwhere(positions < 0)[:1]:
+    if (positions < 0).any():
+        row, end = np.argwhere(positions < 0)[0]
         raise InputError(f"{where(row)}: {unknown_node(pd.DataFrame(pairs).iat[row, end], ids)}")
     return np.ascontiguousarray(positions)

@@ -18,11 +18,10 @@ from wsne_dgl.io.arrays import Archive, read_array
 from wsne_dgl.io.features import finish_graph, join_features
 from wsne_dgl.io.graphs.convert import to_graph
 from wsne_dgl.io.graphs.datasets import read_dataset_labels
-from wsne_dgl.io.graphs.store import is_store
+from wsne_dgl.io.graphs.formats import is_graph_folder
 from wsne_dgl.io.matlab import MatlabFile
 from wsne_dgl.io.options import ReadOptions
 from wsne_dgl.io.row_order import rows_of_nodes
-from wsne_dgl.io.tables.frames import is_parquet
 from wsne_dgl.io.tables.nodes import GROUP_NAMES, NodeRows, is_unknown_group, match_rows, read_node_table
 from wsne_dgl.io.tables.table import list_names
 from wsne_dgl.utils.files import PathLike, format_suffix, reading
@@ -84,12 +83,12 @@ def _matlab_labels(path: PathLike, name: str) -> np.ndarray:
 
 def _read_label_file(path: Path, graph: Graph, options: ReadOptions) -> tuple[Graph, np.ndarray]:
     """The classes, and the graph with a note of how many rows name a node that it lacks."""
-    if path.is_dir() and (is_store(path) or not is_parquet(path)):
+    if is_graph_folder(path):
         return graph, _array_classes(read_dataset_labels(path), graph)
-    if format_suffix(path) in (".npy", ".npz"):
-        return graph, _array_classes(
-            read_array(path) if format_suffix(path) == ".npy" else Archive(path)["labels"], graph
-        )
+    if format_suffix(path) == ".npy":
+        return graph, _array_classes(read_array(path), graph)
+    if format_suffix(path) == ".npz":
+        return graph, _array_classes(Archive(path)["labels"], graph)
     table, place = read_node_table(path, graph.ids, options.file("labels"))
     if place is None or len(table.names) < 2:
         raise InputError(f"expected the columns node,label, found {list_names(table.names)}")

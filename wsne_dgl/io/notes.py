@@ -39,9 +39,8 @@ def describe_notes(notes: dict[str, Any]) -> list[str]:
     if notes.get("weight_column"):
         lines.append(f"edge weights from {notes['weight_column']!r}")
     if unused := notes.get("unused_edge_columns"):
-        advice = (
-            "" if notes.get("weight_column") or "in_tensors" in notes else " (name any weight with --weight-column)"
-        )
+        is_settled = notes.get("weight_column") or "in_tensors" in notes
+        advice = "" if is_settled else " (name any weight with --weight-column)"
         lines.append(f"edge columns ignored: {list_names(unused)}{advice}")
     lines += [_counted(text, notes[name]) for name, text in COUNTED.items() if notes.get(name)]
     lines += [f"{text}: {', '.join(map(repr, notes[name]))}" for name, text in DOUBTFUL_IDS.items() if name in notes]

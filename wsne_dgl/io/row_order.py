@@ -17,7 +17,7 @@ from wsne_dgl.io.options import FileOptions
 from wsne_dgl.io.tables.dialects import text_lines
 from wsne_dgl.io.tables.nodes import NODE_NAMES
 from wsne_dgl.io.tables.reading import read_user_table
-from wsne_dgl.utils.files import format_suffix, reading
+from wsne_dgl.utils.files import PathLike, format_suffix, reading
 
 FEATURES_ADVICE = "list the id of each row with --feature-ids, or give a node table with an id column"
 
@@ -92,10 +92,8 @@ def read_row_ids(source: Any, n_rows: int, ids: pd.Index, options: FileOptions) 
     return listed
 
 
-def ids_beside(matrix_path: Any) -> Path | None:
+def ids_beside(matrix_path: PathLike) -> Path | None:
     """The list of nodes that `wsne embed` writes beside an .npy, if there is one."""
-    if not isinstance(matrix_path, str | os.PathLike):
-        return None
     path = Path(matrix_path).with_suffix(".nodes.csv")
     if not path.is_file():
         return None

@@ -24,22 +24,8 @@ KINDS_OF_THING |= {"company", "project", "drug", "disease", "gene", "cell", "pla
 KINDS_OF_THING |= {"employee", "player", "respondent", "firm", "species", "team", "city", "town", "token", "wine"}
 # Stems of the words for what one node is to another of its own kind.
 ROLES = ["friend", "follow", "parent", "child", "manag", "supervis", "boss", "mentor", "neighbo", "cit", "ref", "send"]
-ROLES += [
-    "receiv",
-    "recipi",
-    "call",
-    "source",
-    "target",
-    "from",
-    "to",
-    "other",
-    "partner",
-    "contact",
-    "left",
-    "right",
-    "prev",
-]
-ROLES += ["next", "link", "dup", "match", "relat", "peer", "pay", "win", "los", "home", "away"]
+ROLES += ["receiv", "recipi", "call", "source", "target", "from", "to", "other", "partner", "contact", "left", "right"]
+ROLES += ["prev", "next", "link", "dup", "match", "relat", "peer", "pay", "win", "los", "home", "away"]
 ROLES += ["start", "end", "src", "dst", "dest", "tgt", "origin", "head", "tail", "ego", "alter", "subject", "object"]
 SHORT_NAMES = {"uid": "user_id", "iid": "item_id", "userid": "user_id", "itemid": "item_id", "movieid": "movie_id"}
 FILLER_WORDS = ("id", "ids", "idx", "index", "key", "no", "number", "name")
@@ -91,7 +77,8 @@ def with_partners(graph: Graph, table_part: Graph | None, recipe: dict[str, Any]
         names = recipe["partners"]
 
     whole = table_part or graph
-    fitted = recipe or (whole.recipe or {"columns": [], "scaling": {}}) | {"bipartite": True, "partners": names}
+    table_recipe = whole.recipe or {"columns": [], "scaling": {}}
+    fitted = recipe or (table_recipe | {"bipartite": True, "partners": names})
     features, feature_names = incidence, list(names)
     if table_part is not None and table_part.features is not None:
         table = sp.csr_array(table_part.features)

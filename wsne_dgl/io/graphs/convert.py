@@ -18,8 +18,8 @@ from wsne_dgl.io.graphs.formats import from_matrix, read_graph_file, undirected
 from wsne_dgl.io.graphs.networks import from_igraph, from_networkx
 from wsne_dgl.io.graphs.tensors import from_dgl, from_ogb, from_pyg, is_data_set, only_graph
 from wsne_dgl.io.options import ReadOptions
-from wsne_dgl.io.tables.codes import are_whole
 from wsne_dgl.io.tables.frames import as_frame
+from wsne_dgl.io.tables.patterns import are_whole
 
 
 def as_graph(
@@ -78,7 +78,9 @@ def _from_array(array: Any, options: ReadOptions) -> Graph:
         array = array.astype(np.int64)
     if is_pairs and array.dtype.kind in "iuUO":
         pairs = array if array.shape[1] == 2 else array.T
-        return read_graph_table(pd.DataFrame(pairs, columns=["source", "target"]), options)
+        # Two kinds of node come as a matrix as often as in pairs, so without names the values must bear them out.
+        is_in_doubt = options.is_bipartite and array.shape[1] == 2 and array.dtype.kind in "iu"
+        return read_graph_table(pd.DataFrame(pairs, columns=None if is_in_doubt else ["source", "target"]), options)
     return from_matrix(array, options)
 
 

@@ -20,10 +20,10 @@ from wsne_dgl.io.graphs.weights import check_unused_columns, lists_all_pairs, ti
 from wsne_dgl.io.options import ReadOptions
 from wsne_dgl.io.tables.delimited import Grid, UnevenRowError
 from wsne_dgl.io.tables.frames import UNNAMED_INDEX
-from wsne_dgl.io.tables.table import Table, name_key
+from wsne_dgl.io.tables.patterns import all_match
+from wsne_dgl.io.tables.table import Table, chosen_names, name_key
 from wsne_dgl.utils.files import PathLike
 
-SAMPLE_ROWS = 100
 ROUNDED_NUMBER = r"\d([.,]\d+)?E\+[1-9]\d"
 UNEVEN_ADVICE = " (if each line lists a node and its neighbours, use --layout adjacency-list)"
 
@@ -32,9 +32,7 @@ def read_graph_table(source: PathLike | pd.DataFrame, options: ReadOptions) -> G
     """The graph in a table, in the layout that the user names or that its cells show."""
     if options.layout == "adjacency-list":
         return read_adjacency_list(source, options)
-    chosen = (options.source_column, options.target_column, options.weight_column)
-    named = {name_key(str(name)) for name in chosen if name is not None and not str(name).lstrip("-").isdigit()}
-    named -= {"last", "none"}
+    named = chosen_names(options.source_column, options.target_column, options.weight_column) - {"last", "none"}
 
     def has_chosen_names(cells: list[str]) -> bool:
         return bool(named) and named <= set(map(name_key, cells))
@@ -57,7 +55,7 @@ def read_graph_table(source: PathLike | pd.DataFrame, options: ReadOptions) -> G
 
 def edge_list_graph(table: Table, options: ReadOptions) -> Graph:
     """The graph with an edge for each row. Its nodes are sorted by id."""
-    ends = end_columns(table, options.source_column, options.target_column, two_kinds=options.is_bipartite)
+    ends = end_columns(table, options)
     weight = weight_place(table, options)
     if weight in ends:
         raise InputError(f"{table.source}: {table.names[weight]!r} cannot be both the weight and an end of the edges")
@@ -76,10 +74,9 @@ def edge_list_graph(table: Table, options: ReadOptions) -> Graph:
         if options.bipartite is None:
             _refuse_two_kinds(table, ends, sources, targets, ids)
         graph = Graph.from_edges(sources, targets, ids, weights, directed=options.directed)
-    if unused and not options.ignores_weights:
+    if unused and options.weight_column is None:
         is_complete = weight is None and lists_all_pairs(sources, targets, n_nodes)
-        doubtful = unused if weight is None else [place for place in unused if table.keys[place] == "sign"]
-        check_unused_columns(table, doubtful if options.weight_column is None else [], lists_all_pairs=is_complete)
+        check_unused_columns(table, unused, weight, lists_all_pairs=is_complete)
     if ids.dtype.kind not in "iu":
         _refuse_damaged_ids(table, ends, ids)
         _refuse_packed_cells(table, ends, ids)
@@ -145,18 +142,19 @@ def _refuse_damaged_ids(table: Table, ends: tuple[int, int], ids: pd.Index) -> N
     repeated = pc.and_(*(pc.equal(as_text(table.columns[place]), table.names[place]) for place in ends))
     if pc.any(repeated).as_py():
         table.refuse(repeated, ends[0], "a node id", ": the header is repeated")
-    for place in ends if ids.str.fullmatch(ROUNDED_NUMBER).any() else ():
+    if not ids.str.fullmatch(ROUNDED_NUMBER).any():
+        return
+    for place in ends:
         if pc.any(rounded := matches(table.text(place), ROUNDED_NUMBER)).as_py():
             table.refuse(rounded, place, "a node id", ": a spreadsheet has rounded it, so export the ids as text")
 
 
 def _refuse_packed_cells(table: Table, ends: tuple[int, int], ids: pd.Index) -> None:
     """Refuse cells that hold several nodes, or half of a printed pair."""
-    head = table.take(np.arange(min(len(table), SAMPLE_ROWS)))
-    sources, targets = (head.text(place) for place in ends)
-    if pc.all(pc.and_(matches(sources, r"[(\[][^)\]]*"), matches(targets, r"[^(\[]*[)\]],?"))).as_py():
-        head.refuse([True], ends[0], "a node id", ": remove the brackets around each pair")
+    sources, targets = (table.first_cells(place) for place in ends)
+    if all_match(sources, r"[(\[][^)\]]*") and all_match(targets, r"[^(\[]*[)\]],?"):
+        table.refuse([True], ends[0], "a node id", ": remove the brackets around each pair")
     lists = [split_cell(cell) for cell in targets.to_pylist()]
     names = [name for cell in lists if len(cell) > 1 for name in cell]
-    if len(names) > len(head) / 2 and (find(ids, names) >= 0).mean() > 0.5:
-        head.refuse([len(cell) > 1 for cell in lists], ends[1], "one node", UNEVEN_ADVICE)
+    if len(names) > len(lists) / 2 and (find(ids, names) >= 0).mean() > 0.5:
+        table.refuse([len(cell) > 1 for cell in lists], ends[1], "one node", UNEVEN_ADVICE)

@@ -1,24 +1,31 @@
 """Whether the values of a table bear out that its first two columns are the ends of edges."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NoReturn, Self
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsne_dgl.data.arrow import Column, as_text, matches
+from wsne_dgl.data.arrow import Column, as_text
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.options import WHITESPACE
 from wsne_dgl.io.tables.cells import PLAIN_NUMBER
 from wsne_dgl.io.tables.dates import DATE_LIKE
+from wsne_dgl.io.tables.patterns import all_match
 from wsne_dgl.io.tables.table import Table, is_missing, list_names
 
 SAMPLE_ROWS = 100_000  # at 10 million nodes, two ends of this many edges still share a thousand
+CELL_ROWS = 10_000  # enough for any two columns of `MAX_CELL_VALUES` to repeat
 CLEAR_OVERLAP = 0.3  # the ends of a citation graph share this much, though many papers are never cited
 FEW_ROWS = 5  # in so few, columns share values, or are distinct, by chance
 SHORT_LIST = 50  # rows, in which two ends may share only a node or two
+MAX_CELL_VALUES = 101  # as many as percentages take; a graph with more nodes may well be a log with many repeats
+REPEATED_SHARE = 0.25  # of the rows: edges drawn at random repeat less, even among a dozen nodes
+RECURRING_FRACTIONS = 0.1  # the overlap of two ends whose ids look like fractions, which measurements seldom reach
+MATRIX_ADVICE = "if it has a row and a column for each node, use --layout matrix"
 ENDS_ADVICE = "name them with --source-column and --target-column, or call them source and target"
 
 
@@ -45,7 +52,7 @@ class Sample:
         first = first.filter(pc.invert(is_missing(first)))
 
         def every(pattern: str) -> bool:
-            return pc.all(matches(first, pattern), min_count=0).as_py()
+            return all_match(first, pattern, if_empty=True)
 
         is_whole = every(r"[-+]?\d+(\.0+)?|\d(\.\d+)?[eE]\+\d+")
         is_measured = not is_whole and every(rf"{PLAIN_NUMBER}|-?[\d.]*\d,\d+|{DATE_LIKE}|(?i:true|false)")
@@ -68,6 +75,39 @@ class Sample:
         return self.shared_with(other) * self.overlap(other)
 
 
+def check_not_cells(table: Table, ends: tuple[int, int]) -> None:
+    """Refuse two columns of numbers, alone but for the names of the rows, that could be the cells of a matrix."""
+    others = [place for place in range(len(table.names)) if place not in ends]
+    if any(place != table.index and place > min(ends) for place in others) or table.keys[0] == "edgeid":
+        return
+    head = replace(table, columns=[column[:CELL_ROWS] for column in table.columns])
+    first, second = (Sample.of(head, place) for place in ends)
+    if not (first.is_numeric and second.is_numeric):
+        return
+    has_row_names = any(not Sample.of(head, place).is_numeric for place in others)
+    if has_row_names or _are_cells(*(np.asarray(head.text(place)) for place in ends), are_fractions=first.is_measured):
+        raise InputError(
+            f"{table.source}: {list_names([table.names[place] for place in ends])} could hold the ends of edges, or "
+            "be the two columns of a matrix: say which with --layout edges or --layout matrix"
+        )
+
+
+def _are_cells(first: np.ndarray, second: np.ndarray, *, are_fractions: bool) -> bool:
+    """Whether two columns look like measurements: they repeat their rows, and are equal as often as chance has it."""
+    codes, values = pd.factorize(np.concatenate([first, second]))
+    sources, targets = codes.reshape(2, -1)
+    if len(sources) <= FEW_ROWS:
+        return False
+    if set(values) <= {"0", "1"} or all(value.lstrip("-").startswith("0.") for value in values if value != "0"):
+        return True
+    uses = [np.bincount(ends, minlength=len(values)) for ends in (sources, targets)]
+    chance_loops = uses[0] @ uses[1] / len(sources)
+    if np.count_nonzero(sources == targets) < max(1, chance_loops / 2):
+        return False
+    repeated_share = 1 - len(np.unique(sources * len(values) + targets)) / len(sources)
+    return are_fractions or (len(values) <= MAX_CELL_VALUES and repeated_share > REPEATED_SHARE)
+
+
 def check_first_two(table: Table, places: list[int], *, two_kinds: bool) -> None:
     """Refuse where the first two of `places` cannot be the ends, or where other columns could as well be."""
     samples = {place: Sample.of(table, place) for place in places}
@@ -88,9 +128,10 @@ def check_first_two(table: Table, places: list[int], *, two_kinds: bool) -> None
         )
     if first.is_measured or second.is_measured:
         # Ids such as arXiv's look like fractions, but they recur at both ends and leave no other choice.
-        is_refused = len(candidates) > 1 or not (overlap or len(table) == 1)
+        is_refused = len(candidates) > 1 or not (overlap > RECURRING_FRACTIONS or len(table) == 1)
     elif two_kinds:
-        is_refused, rival = starts_with_row_ids and first.is_distinct, None
+        # With one tie for each node of the first kind, the first column more likely names the rows.
+        is_refused, rival = first.is_distinct and bool(others), None
     elif overlap and others and _lists_neighbours(first, second, others[0]):
         name = table.names[next(place for place in candidates if place not in places[:2])]
         raise InputError(
@@ -99,7 +140,8 @@ def check_first_two(table: Table, places: list[int], *, two_kinds: bool) -> None
         )
     elif not overlap:  # which is right for two kinds of node, if no other column could be an end
         fewest = min(len(first.values), len(second.values))  # a column with far fewer values is a kind of edge
-        has_other_names = len(table) > 2 and any(not c.is_numeric and 2 * len(c.values) > fewest for c in others)
+        words = [other for other in others if not other.is_numeric]
+        has_other_names = len(table) > 2 and any(2 * len(other.values) > fewest for other in words)
         is_refused = is_rival_clear or has_other_names or starts_with_row_ids or (first.is_distinct and bool(others))
     elif _are_matrix_cells(first, second, others):
         is_refused, rival = True, None
@@ -167,12 +209,12 @@ def _refuse(table: Table, rival: tuple[int, int] | None) -> NoReturn:
     if rival is None:
         raise InputError(
             f"{table.source}: cannot tell which of {list_names(table.names)} hold the nodes: {ENDS_ADVICE}; "
-            "or, if it has a row and a column for each node, use --layout matrix"
+            f"or, {MATRIX_ADVICE}"
         )
     first, second = (table.names[place] for place in rival)
     choices = [place + 1 if place < table.width else table.names[place] for place in rival]
     options = "--source-column {} --target-column {}".format(*choices)
     raise InputError(
         f"{table.source}: of {list_names(table.names)}, the nodes seem to be in {first!r} and {second!r}, not in the "
-        f"first two: confirm it with {options}, or name others"
+        f"first two: confirm it with {options}, or name others; or, {MATRIX_ADVICE}"
     )

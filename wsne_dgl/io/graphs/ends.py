@@ -8,13 +8,13 @@ from collections.abc import Callable
 import pandas as pd
 import pyarrow.compute as pc
 
-from wsne_dgl.data.arrow import as_text
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.graphs.end_checks import Sample, check_first_two
-from wsne_dgl.io.options import ColumnChoice, FileOptions
+from wsne_dgl.io.graphs.end_checks import Sample, check_first_two, check_not_cells
+from wsne_dgl.io.options import FileOptions, ReadOptions
 from wsne_dgl.io.tables.delimited import Grid
 from wsne_dgl.io.tables.dialects import SPREADSHEET_SUFFIXES
 from wsne_dgl.io.tables.frames import UNNAMED_INDEX
+from wsne_dgl.io.tables.patterns import counts_up
 from wsne_dgl.io.tables.reading import NUMBER, Decider, read_user_table
 from wsne_dgl.io.tables.table import ROW_NUMBER_NAMES, Table, list_names, name_key
 from wsne_dgl.utils.files import PathLike, format_suffix
@@ -22,19 +22,8 @@ from wsne_dgl.utils.files import PathLike, format_suffix
 ENDS = [("source", "target"), ("src", "dst"), ("src", "dest"), ("src", "tgt"), ("from", "to"), ("start", "end")]
 ENDS += [("source", "destination"), ("origin", "destination"), ("head", "tail"), ("subject", "object")]
 ENDS += [("ego", "alter"), ("left", "right"), ("1", "2"), ("a", "b")]
-END_FORMS = [
-    "{}",
-    "{}id",
-    "{}node",
-    "{}nodeid",
-    "node{}",
-    "id{}",
-    "vertex{}",
-    "protein{}",
-    "gene{}",
-    "user{}",
-    "item{}",
-]
+END_FORMS = ["{}", "{}id", "{}node", "{}nodeid", "node{}", "id{}", "vertex{}"]
+END_FORMS += ["protein{}", "gene{}", "user{}", "item{}"]
 END_NAMES = [
     (form.format(source), form.format(target))
     for source, target in ENDS
@@ -101,10 +90,9 @@ def named_ends(table: Table) -> tuple[int, int] | None:
     return None
 
 
-def end_columns(
-    table: Table, source: ColumnChoice | None = None, target: ColumnChoice | None = None, *, two_kinds: bool = False
-) -> tuple[int, int]:
+def end_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
     """The columns that the user chose, or those with usual names, or else the first two if nothing is against it."""
+    source, target = options.source_column, options.target_column
     if source is not None and target is not None:
         if table.select(source) == table.select(target):
             raise InputError(f"{table.source}: the source column and the target column are the same")
@@ -119,7 +107,9 @@ def end_columns(
     if table.width == 1:
         places.reverse()  # the index holds the sources
     if len(places) > 2 or _starts_with_fractions(table, places):
-        check_first_two(table, places, two_kinds=two_kinds)
+        check_first_two(table, places, two_kinds=options.is_bipartite)
+    if options.layout is None:
+        check_not_cells(table, (places[0], places[1]))
     return places[0], places[1]
 
 
@@ -134,10 +124,9 @@ def _heads_a_matrix(grid: Grid, starts_with_word: bool) -> bool:
     is_above_square = len(top) == n_rows > 5  # with fewer, a short list of edges has that shape too
     if (starts_with_word or is_above_square) and len(set(top)) == len(top) > 3 and not _recurs(grid, top[0]):
         return True
-    counts_up = any(names == [str(number) for number in range(start, start + len(names))] for start in (0, 1))
-    return counts_up and len(names) > 3 and (starts_with_word or len(names) == n_rows or len(names) > SEARCHED_COLUMNS)
+    cannot_be_an_edge = starts_with_word or len(names) == n_rows or len(names) > SEARCHED_COLUMNS
+    return cannot_be_an_edge and len(names) > 3 and counts_up(names)
 
 
 def _starts_with_fractions(table: Table, places: list[int]) -> bool:
-    cells = [cell for place in places for cell in as_text(table.columns[place][:20]).to_pylist()]
-    return any(cell and "." in cell for cell in cells)
+    return any("." in cell for place in places for cell in table.first_cells(place).to_pylist())

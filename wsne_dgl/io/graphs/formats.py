@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.arrays import MATRIX_SUFFIXES, Archive, as_features, benchmark_features, read_matrix
-from wsne_dgl.io.graphs.bipartite import two_mode_graph
+from wsne_dgl.io.graphs.bipartite import is_two_mode, two_mode_graph
 from wsne_dgl.io.graphs.datasets import read_dataset
 from wsne_dgl.io.graphs.edge_lists import edge_list_graph, read_graph_table
 from wsne_dgl.io.graphs.neighbour_lists import read_adjacency_list, read_sif
@@ -29,10 +29,9 @@ def read_graph_file(path: PathLike, options: ReadOptions) -> Graph:
     path, file = Path(path), options.file("graph")
     with reading(path, "a graph"):
         suffix = format_suffix(path)
-        is_data_folder = path.is_dir() and (is_store(path) or not is_parquet(path))
-        if is_data_folder or suffix in MATRIX_SUFFIXES:
+        if is_graph_folder(path) or suffix in MATRIX_SUFFIXES:
             _refuse_columns(options, has_attributes=False)
-            graph = _read_folder(path, options) if is_data_folder else _read_adjacency(path, options)
+            graph = _read_folder(path, options) if path.is_dir() else _read_adjacency(path, options)
             return replace(graph, weights=None) if options.ignores_weights else graph
         if is_network_file(path, file):
             _refuse_columns(options, has_attributes=True)
@@ -42,6 +41,11 @@ def read_graph_file(path: PathLike, options: ReadOptions) -> Graph:
         if is_text_table(path) and (edges := read_networkx_edges(path, file)) is not None:
             return edge_list_graph(from_frame(edges, str(path)), options)
         return read_graph_table(path, options)
+
+
+def is_graph_folder(path: Path) -> bool:
+    """Whether it is a store or a data set, rather than a file or a folder of Parquet parts."""
+    return path.is_dir() and (is_store(path) or not is_parquet(path))
 
 
 def from_matrix(matrix: Any, options: ReadOptions, first_id: int = 0) -> Graph:
@@ -78,7 +82,7 @@ def _refuse_columns(options: ReadOptions, *, has_attributes: bool) -> None:
 
 def _read_folder(path: Path, options: ReadOptions) -> Graph:
     graph = open_store(path) if is_store(path) else read_dataset(path, directed=options.directed)
-    if options.bipartite and "partners" not in graph.notes:
+    if options.bipartite and not is_two_mode(graph):
         raise InputError("it has one kind of node, so --bipartite does not apply")
     return graph if options.directed else undirected(graph)
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from wsne_dgl.data.arrow import as_column, as_index, as_text, concatenate, integers_if_possible, matches
+from wsne_dgl.data.arrow import as_column, as_index, concatenate, integers_if_possible, matches
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.data.node_ids import find
 from wsne_dgl.errors import InputError
@@ -21,12 +21,14 @@ from wsne_dgl.io.tables.cells import NUMBER_LIKE
 from wsne_dgl.io.tables.frames import UNNAMED_INDEX
 from wsne_dgl.io.tables.id_columns import is_row_numbers
 from wsne_dgl.io.tables.nodes import TOTAL_NAMES
+from wsne_dgl.io.tables.patterns import any_match, counts_up
 from wsne_dgl.io.tables.table import Table, name_key
 
 MIN_UNLABELLED_ROWS = 4  # three edges with a weight are square too
 SAMPLE_CELLS = 50  # along each side
 NO_TIE = r"|0([.,]0+(e\+00)?)?|(?i:false|nan?|n/a|null)|-"
 ONE = r"1([.,]0+(e\+00)?)?|(?i:true|x)"
+PROPER_FRACTION = r"-?0\.\d*[1-9].*"
 TIE = rf"{NUMBER_LIKE}|(?i:true|x)"
 
 
@@ -46,7 +48,7 @@ def looks_like_matrix(table: Table) -> bool:
 
     if labels is not None and 2 < len(table) < len(places):
         row_names = set(table.text(labels).to_pylist())
-        if _holds_words(table, labels) and row_names <= set(table.names):  # a square, with more columns beside it
+        if _holds_names(table, labels) and row_names <= set(table.names):  # a square, with more columns beside it
             return True
 
     corner = _corner(table, places)
@@ -128,7 +130,7 @@ def _without_row_numbers(table: Table) -> Table:
     """R and pandas number the rows even of a table whose first column names them."""
     if table.width < 4 or not is_row_numbers(table, 0):
         return table
-    if table.width != len(table) + 2 and not _holds_words(table, 1):
+    if table.width != len(table) + 2 and not _holds_names(table, 1):
         return table
     index = None if table.index is None else table.index - 1
     return replace(table, names=table.names[1:], columns=table.columns[1:], index=index)
@@ -139,26 +141,26 @@ def _mirrors_rows(matrix: sp.csr_array, names: list[str]) -> bool:
     if len(names) < MIN_UNLABELLED_ROWS:
         return False
     numbers = [re.sub(r"^[XV]", "", name) for name in names]
-    count_up = any(numbers == [str(start + place) for place in range(len(names))] for start in (0, 1))
-    return (matrix != matrix.T).nnz == 0 or (count_up and not matrix.diagonal().any())
+    return (matrix != matrix.T).nnz == 0 or (counts_up(numbers) and not matrix.diagonal().any())
 
 
 def _label_place(table: Table) -> int | None:
     """The column that names the rows: an index, a first column of words, or one that is left over from a square."""
-    starts_with_words = _holds_words(table, 0)
+    starts_with_words = _holds_names(table, 0)
     if table.index is not None and (table.names[table.index] != UNNAMED_INDEX or not starts_with_words):
         return table.index
     if starts_with_words or (table.has_header and table.keys[0] in ("column1", "unnamed0")):
         return 0
     if table.has_header and table.width == len(table) + 1:
         for place in range(1, table.width):
-            if str(table.columns[place][0]) in table.names and _holds_words(table, place):
+            if str(table.columns[place][0]) in table.names and _holds_names(table, place):
                 return place
-    head = as_text(table.columns[0][:SAMPLE_CELLS])
-    return 0 if len(pc.unique(head)) == len(head) > 2 and table.width != len(table) else None
+    head = table.first_cells(0, SAMPLE_CELLS)
+    could_be_ids = len(pc.unique(head)) == len(head) > 2 and not any_match(head, PROPER_FRACTION)
+    return 0 if could_be_ids and table.width not in (2, len(table)) else None
 
 
-def _holds_words(table: Table, place: int) -> bool:
+def _holds_names(table: Table, place: int) -> bool:
     return bool(_matching(_corner(table, [place]), f"{NO_TIE}|{TIE}").mean() < 0.5)
 
 
@@ -191,7 +193,7 @@ def _is_symmetric(corner: np.ndarray) -> bool:
 
 def _corner(table: Table, places: list[int]) -> np.ndarray:
     """The first cells of the first of these columns, as text."""
-    heads = (as_text(table.columns[place][:SAMPLE_CELLS]).fill_null("") for place in places[:SAMPLE_CELLS])
+    heads = (table.first_cells(place, SAMPLE_CELLS) for place in places[:SAMPLE_CELLS])
     return np.array([head.to_pylist() for head in heads], object).T
 
 

@@ -1,8 +1,7 @@
 """Files that list a node and then its neighbours on each line: adjacency lists and Cytoscape's SIF."""
 
-import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +14,7 @@ from wsne_dgl.data.node_ids import number_nodes
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.graphs.bipartite import two_mode_from_ties
 from wsne_dgl.io.options import WHITESPACE, FileOptions, ReadOptions
-from wsne_dgl.io.tables.dialects import DELIMITERS, Dialect, sample_lines, text_lines
+from wsne_dgl.io.tables.dialects import COMMENT_MARKS, DELIMITERS, Dialect, sample_lines, text_lines
 from wsne_dgl.io.tables.frames import is_parquet
 from wsne_dgl.io.tables.nodes import NODE_NAMES
 from wsne_dgl.io.tables.reading import read_user_table
@@ -36,7 +35,7 @@ def read_adjacency_list(source: PathLike | pd.DataFrame, options: ReadOptions) -
         places = sorted(range(len(table.names)), key=lambda place: place != table.index)
         rows = [list(cells) for cells in zip(*(table.text(place).to_pylist() for place in places), strict=True)]
     else:
-        rows = list(_split_lines(source, file, DELIMITERS))
+        rows = _split_lines(source, file, DELIMITERS)
         if all(COLON.search(cells[0]) for cells in rows):
             rows = [[*COLON.split(cells[0], maxsplit=1), *cells[1:]] for cells in rows]
     if all(len(cells) <= 2 for cells in rows):
@@ -62,7 +61,7 @@ def read_sif(path: PathLike, options: ReadOptions) -> Graph:
     return _from_lists(([cells[0], *cells[2:]] for cells in rows), options)
 
 
-def _split_lines(path: PathLike, file: FileOptions, delimiters: str) -> Iterator[list[str]]:
+def _split_lines(path: PathLike, file: FileOptions, delimiters: str) -> list[list[str]]:
     """Rows of any length, split at the one of `delimiters` that most lines have, or else at spaces."""
     sample = sample_lines(path, file.encoding)
     lines_with = {mark: sum(mark in line for line in sample) for mark in delimiters}
@@ -70,12 +69,10 @@ def _split_lines(path: PathLike, file: FileOptions, delimiters: str) -> Iterator
     delimiter = file.delimiter or (commonest if 2 * lines_with[commonest] >= len(sample) else WHITESPACE)
     if delimiter == WHITESPACE and any('"' in line for line in sample):
         delimiter = " "
-    lines = (line for line in text_lines(path, file.encoding) if not line.lstrip().startswith(("#", "%")))
-    try:
-        rows = ([cell.strip() for cell in cells] for cells in Dialect(delimiter).split(lines, strict=True))
-        yield from filter(any, rows)
-    except csv.Error as error:
-        raise InputError(f"a quote is misplaced or never closed ({error})") from error
+    # A comment is blanked rather than dropped, so that an error still names the right line.
+    lines = ("" if line.lstrip().startswith(COMMENT_MARKS) else line for line in text_lines(path, file.encoding))
+    rows = ([cell.strip() for cell in cells] for _, cells in Dialect(delimiter).split(lines, path, strict=True))
+    return list(filter(any, rows))
 
 
 def _has_header(rows: list[list[str]], header: bool | None) -> bool:
@@ -85,7 +82,8 @@ def _has_header(rows: list[list[str]], header: bool | None) -> bool:
     later = {cell for cells in rows[1:] for cell in cells if cell}
     if not later.isdisjoint(rows[0]) or len(rows[0]) == 1 or rows[0][0].isdigit():
         return False
-    if name_key(rows[0][0]) in NODE_NAMES or rows[1][0].isdigit() or any(cell[-1:] == "2" for cell in rows[0][2:3]):
+    numbers_the_neighbours = len(rows[0]) > 2 and rows[0][2].endswith("2")  # as in name,friend1,friend2
+    if name_key(rows[0][0]) in NODE_NAMES or rows[1][0].isdigit() or numbers_the_neighbours:
         return True
     raise InputError(f"{rows[0][0]!r} could be a column name or a node: say which with --header or --no-header")
 

@@ -16,6 +16,7 @@ XML_SUFFIXES = (".graphml", ".gexf")
 JSON_SUFFIXES = (".json", ".cyjs")
 PAJEK_SUFFIXES = (".net", ".paj")
 MAX_NETWORK_BYTES = 2 * GIB
+NETWORKX_EDGE = re.compile(r".+?(?P<delimiter>[ \t,;|])\{(?P<values>'.*)?\}")
 # What Cytoscape keeps for its own books, and what D3 leaves behind after a layout.
 CYTOSCAPE_KEYS = ("id", "SUID", "selected", "shared_name", "id_original")
 D3_DRAWING = ("index", "x", "y", "vx", "vy", "fx", "fy")
@@ -48,12 +49,12 @@ def read_network(path: PathLike, options: FileOptions) -> Any:
 def read_networkx_edges(path: PathLike, options: FileOptions) -> pd.DataFrame | None:
     """The edges of a file from `networkx.write_edgelist`, which ends each line with a dict; or else None."""
     sample = sample_lines(path, options.encoding)
-    found = [re.fullmatch(r".+?([ \t,;|])\{('.*)?\}", line.strip()) for line in sample]
-    if not all(found) or not any(line and line[2] for line in found):
+    found = [match for line in sample if (match := NETWORKX_EDGE.fullmatch(line.strip()))]
+    if len(found) < len(sample) or not any(match["values"] for match in found):
         return None
     import networkx as nx
 
-    delimiter = found[0] and found[0][1].strip(" ")
+    delimiter = found[0]["delimiter"].strip(" ")
     lines = (line.strip() for line in text_lines(path, options.encoding) if not line.startswith("#"))
     lines = (re.sub(r"np\.\w+\(([^()]*)\)", r"\1", line) for line in lines)  # NumPy 2 prints np.float64(0.5)
     network = nx.parse_edgelist(lines, comments=None, delimiter=delimiter or None, create_using=nx.MultiDiGraph)

@@ -80,8 +80,7 @@ def _edge_weights(
         table.columns[place] = to_arrow([values.get(table.names[place], 1) for values in edge_values])
         weights = tie_values(table, place, options)
     if options.weight_column is None:
-        signs = [other for other in unused if place is None or table.keys[other] == "sign"]
-        check_unused_columns(table, signs, lists_all_pairs=False)
+        check_unused_columns(table, unused, place)
     notes = {"weight_column": None if place is None else table.names[place]}
     return weights, table.notes | notes | {"unused_edge_columns": [table.names[other] for other in unused]}
 
@@ -98,7 +97,8 @@ def _first_kind(
     else:
         raise InputError("--bipartite needs directed edges, or a node attribute bipartite that is 0 or 1")
     ends = np.where(is_second[ends[:, :1]], ends[:, ::-1], ends)
-    for source, target in ends[is_second[ends[:, 0]] == is_second[ends[:, 1]]][:1]:
+    if (within_a_kind := is_second[ends[:, 0]] == is_second[ends[:, 1]]).any():
+        source, target = ends[within_a_kind.argmax()]
         raise InputError(f"edge {ids[source]} - {ids[target]} joins two nodes of one kind")
     rows, columns = np.cumsum(~is_second) - 1, np.cumsum(is_second) - 1
     graph = two_mode_from_ties(rows[ends[:, 0]], columns[ends[:, 1]], weights, ids[~is_second], ids[is_second])

@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsne_dgl.data.arrow import is_text, matches
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.options import ReadOptions
 from wsne_dgl.io.tables.cells import PLAIN_NUMBER, as_numbers, check_weights
+from wsne_dgl.io.tables.patterns import all_match, has_words_type
 from wsne_dgl.io.tables.table import Table, is_missing
 
 WEIGHT_NAMES = ("weight", "weights", "edgeweight", "combinedscore", "strength", "value")
@@ -47,8 +47,10 @@ def tie_values(table: Table, place: int, options: ReadOptions, *, blank: float =
     return weights
 
 
-def check_unused_columns(table: Table, places: list[int], *, lists_all_pairs: bool) -> None:
+def check_unused_columns(table: Table, places: list[int], weight: int | None, *, lists_all_pairs: bool = False) -> None:
     """Refuse to ignore a column that may say which rows are edges: signs, ties, or any beside a list of all pairs."""
+    if weight is not None:  # only a sign can overrule it
+        places = [place for place in places if table.keys[place] == "sign"]
     rows = np.unique(np.linspace(0, len(table) - 1, SAMPLE_ROWS).astype(np.int64))
     sample = table.take(rows) if places and len(table) else table
     for place in places:
@@ -84,9 +86,7 @@ def lists_all_pairs(sources: np.ndarray, targets: np.ndarray, n_nodes: int) -> b
 
 def _signed_values(table: Table, place: int) -> np.ndarray:
     """Numbers, or words for a tie as numbers."""
-    column = table.columns[place]
-    is_words = is_text(column) or pa.types.is_dictionary(column.type)
-    if not is_words or pc.all(matches(column[:100].cast(pa.large_string()), PLAIN_NUMBER)).as_py():
+    if not has_words_type(table.columns[place]) or all_match(table.first_cells(place), PLAIN_NUMBER):
         return as_numbers(table, place)
     text = pc.utf8_lower(table.text(place))
     words = TIE_WORDS | ({"-": "-1"} if pc.any(pc.equal(text, "+")).as_py() else {})
@@ -99,7 +99,10 @@ def _signed_values(table: Table, place: int) -> np.ndarray:
 
 def _refuse(table: Table, place: int, doubt: str, further_option: str) -> NoReturn:
     name = table.names[place]
-    choice = name if table.has_header and name.isidentifier() else place + 1 if table.numbered else repr(name)
+    if table.has_header and name.isidentifier():
+        choice = name
+    else:
+        choice = str(place + 1) if table.numbered else repr(name)
     raise InputError(
         f"{table.source}: {name!r} {doubt}: use --weight-column {choice}{further_option} to keep the rows where it is "
         "above 0, or --weight-column none to make every row an edge"

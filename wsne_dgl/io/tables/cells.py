@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wsne_dgl.data.arrow import Column, is_text, matches, missing_where
+from wsne_dgl.io.tables.patterns import FIRST_CELLS, all_match, any_match
 from wsne_dgl.io.tables.table import Table, is_missing
 
 PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
@@ -28,7 +29,7 @@ def as_numbers(table: Table, place: int, advice: str = "") -> np.ndarray:
     if is_text(column):
         plain = _plain_numbers(table, column)
         column = _parse_numbers(table, place, advice) if plain is None else plain
-    elif not (is_number(column) or pa.types.is_boolean(column.type) or pa.types.is_null(column.type)):
+    elif not (_is_number(column) or pa.types.is_boolean(column.type) or pa.types.is_null(column.type)):
         table.refuse([True], place, "a number", advice)
     values = np.asarray(column.cast(pa.float64(), safe=False))
     if np.isinf(values).any():
@@ -59,7 +60,7 @@ def as_flags(table: Table, place: int) -> pd.api.extensions.ExtensionArray | Non
     if not pa.types.is_boolean(column.type):
         text = table.text(place)
         text = missing_where(is_missing(text), text)
-        if not pc.all(matches(text, "(?i:true|false)")).as_py():
+        if not all_match(text, "(?i:true|false)"):
             return None
         column = pc.equal(pc.utf8_lower(text), "true")
     return pd.array(column.to_pandas(), dtype="boolean")
@@ -75,9 +76,9 @@ def as_words(table: Table, place: int, blanks: Sequence[str] = ("",)) -> Any:
 def holds_numbers(table: Table, place: int) -> bool:
     """Whether most cells look like numbers, in which case the others are mistakes to report."""
     if not is_text(table.columns[place]):
-        return is_number(table.columns[place])
+        return _is_number(table.columns[place])
     distinct = pc.unique(table.columns[place]).drop_null()
-    if pc.any(matches(distinct, r"0\d+")).as_py():  # codes such as 007
+    if any_match(distinct, r"0\d+"):  # codes such as 007
         return False
     if len(distinct) and _plain_numbers(table, distinct) is not None:
         return True
@@ -92,7 +93,7 @@ def _plain_numbers(table: Table, text: Column) -> Column | None:
     if table.decimal_comma:
         return None
     try:
-        text[:100].cast(pa.float64())  # a cast that fails is slow, so fail early
+        text[:FIRST_CELLS].cast(pa.float64())  # a cast that fails is slow, so fail early
         return text.cast(pa.float64())
     except pa.ArrowInvalid:
         return None
@@ -103,7 +104,7 @@ def _parse_numbers(table: Table, place: int, advice: str) -> Column:
     text = missing_where(is_missing(text), text)
 
     def every(pattern: str) -> bool:
-        return pc.all(matches(text, pattern), min_count=0).as_py()
+        return all_match(text, pattern, if_empty=True)
 
     with_comma, with_point = (pc.match_substring(text, mark).fill_null(False) for mark in ",.")
     has_comma, has_point = pc.any(with_comma).as_py(), pc.any(with_point).as_py()
@@ -122,5 +123,5 @@ def _parse_numbers(table: Table, place: int, advice: str) -> Column:
     return text
 
 
-def is_number(column: Column) -> bool:
+def _is_number(column: Column) -> bool:
     return any(test(column.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))

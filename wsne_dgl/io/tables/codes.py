@@ -20,10 +20,6 @@ def has_code_name(name: str) -> bool:
     return bool(words) and words[-1] in CODE_WORDS
 
 
-def are_whole(values: np.ndarray) -> bool:
-    return bool((np.abs(values) < 2**53).all() and (values == np.round(values)).all())
-
-
 def look_like_codes(values: np.ndarray) -> bool:
     """Whether whole numbers of about one length repeat far more than measurements spread so thinly would."""
     distinct = np.unique(values)

@@ -11,14 +11,14 @@ from wsne_dgl.data.arrow import is_text, matches
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.tables.cells import COLUMN_ADVICE, PLAIN_NUMBER, as_flags, as_numbers, as_words, holds_numbers
 from wsne_dgl.io.tables.codes import has_code_name
-from wsne_dgl.io.tables.dates import as_dates, find_date_format
+from wsne_dgl.io.tables.dates import ISO, as_dates, find_date_format
+from wsne_dgl.io.tables.patterns import EXACT_BELOW, all_match, any_match, are_whole
 from wsne_dgl.io.tables.table import Table, is_missing
 from wsne_dgl.io.tables.vectors import as_vectors, holds_vectors
 
 COLUMN_KINDS = ("number", "category", "text", "date", "vector")
 # How R, pandas, Excel and databases write a missing value among words. "None" and "-" may be categories.
 BLANK_WORDS = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "<NA>")
-EXACT_BELOW = 2**53
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,9 @@ def detect_type(table: Table, place: int, *, is_record: bool = False) -> TypedCo
         try:
             return TypedColumn(_numbers_or_long_codes(table, place))
         except InputError:
-            if not (
-                is_text(column) and (has_code_name(table.names[place]) or (is_record and _is_untidy(table, place)))
-            ):
-                raise
-            return TypedColumn(as_words(table, place, BLANK_WORDS))
+            if is_text(column) and (has_code_name(table.names[place]) or (is_record and _is_untidy(table, place))):
+                return TypedColumn(as_words(table, place, BLANK_WORDS))
+            raise
     if holds_vectors(column):
         return TypedColumn(as_vectors(table, place))
     if (flags := as_flags(table, place)) is not None:
@@ -63,7 +61,7 @@ def declared_type(table: Table, place: int, declaration: str) -> TypedColumn:
     if kind not in COLUMN_KINDS or (spelling and kind != "date"):
         raise InputError(f"a column's kind must be one of {', '.join(COLUMN_KINDS)}, found {declaration!r}")
     if kind == "date":
-        spelling = spelling or find_date_format(table, place) or "ISO8601"
+        spelling = spelling or find_date_format(table, place) or ISO
         return TypedColumn(as_dates(table, place, spelling), kind, spelling)
     if kind == "vector":
         return TypedColumn(as_vectors(table, place), kind)
@@ -79,8 +77,8 @@ def fitted_type(table: Table, place: int, column: dict[str, Any]) -> TypedColumn
         return detect_type(table, place, is_record=True) if is_whole else TypedColumn(as_words(table, place))
     if column.get("format") and not pa.types.is_temporal(table.columns[place].type):
         # A table that has been saved again may spell its dates in ISO's way.
-        is_iso = pc.all(matches(table.text(place), r"(\d{4}-\d\d-\d\d.*)?")).as_py()
-        return TypedColumn(as_dates(table, place, "ISO8601" if is_iso else column["format"]))
+        is_iso = all_match(table.text(place), r"(\d{4}-\d\d-\d\d.*)?")
+        return TypedColumn(as_dates(table, place, ISO if is_iso else column["format"]))
     if not holds_numbers(table, place) and (spelling := find_date_format(table, place)):
         return TypedColumn(as_dates(table, place, spelling))
     return TypedColumn(_numbers_or_flags(table, place))
@@ -100,8 +98,7 @@ def _numbers_or_long_codes(table: Table, place: int) -> Any:
 
 
 def _whole_if_possible(values: np.ndarray) -> np.ndarray:
-    is_whole = (np.abs(values) < EXACT_BELOW).all() and (values == np.round(values)).all()
-    return values.astype(np.int64) if is_whole else values
+    return values.astype(np.int64) if are_whole(values) else values
 
 
 def _is_untidy(table: Table, place: int) -> bool:
@@ -109,6 +106,6 @@ def _is_untidy(table: Table, place: int) -> bool:
     cells = pc.unique(table.text(place))
     is_plain = pc.or_(is_missing(cells), matches(cells, rf"{PLAIN_NUMBER}|#[A-Z/0]+[!?]?|[-+]?(?i:inf\w*)"))
     untidy = cells.filter(pc.invert(is_plain))
-    if not pc.any(matches(cells, r"[-+]?\d*\.\d*[1-9]\d*")).as_py():  # whole numbers, such as years
+    if not any_match(cells, r"[-+]?\d*\.\d*[1-9]\d*"):  # whole numbers, such as years
         return len(untidy) > 0
     return pc.sum(pc.match_substring_regex(untidy, r"[\pL\p{Sc}]"), min_count=0).as_py() > 1  # units or currencies

@@ -3,8 +3,8 @@
 import pandas as pd
 import pyarrow.compute as pc
 
-from wsne_dgl.data.arrow import matches
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.tables.patterns import FIRST_CELLS, all_match
 from wsne_dgl.io.tables.table import Table, is_missing
 
 ISO = "ISO8601"
@@ -16,17 +16,16 @@ DAYS = ["%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", 
 DAYS += ["%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"]
 DAYS += [mark.join((*order, year)) for mark in "/-" for year in ("%Y", "%y") for order in (("%d", "%m"), ("%m", "%d"))]
 FORMATS = [day + time for day in DAYS for time in ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")]
-SAMPLE_CELLS = 100
 
 
 def find_date_format(table: Table, place: int) -> str | None:
     """The format that reads every filled cell as a date, if there is one. Two that disagree are an error."""
     text = table.text(place)
     filled = text.filter(pc.invert(is_missing(text)))
-    if not pc.all(matches(filled[:SAMPLE_CELLS], DATE_LIKE)).as_py():
+    if not all_match(filled[:FIRST_CELLS], DATE_LIKE):
         return None
     cells = pc.unique(filled).to_pandas()
-    formats = [ISO] if pc.all(matches(filled, ISO_DATE)).as_py() else FORMATS
+    formats = [ISO] if all_match(filled, ISO_DATE) else FORMATS
     formats = [spelling for spelling in formats if _parse(cells[:1], spelling).notna().all()]
     readings = {spelling: _parse(cells, spelling) for spelling in formats}
     formats = [spelling for spelling in formats if readings[spelling].notna().all()]

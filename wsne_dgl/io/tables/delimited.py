@@ -1,14 +1,14 @@
 """Delimited text as a grid of trimmed text cells: CSV, TSV and whitespace lists.
 
-Arrow parses a regular file. Python's parser, which knows the line that it is on, takes one with uneven rows or line
-breaks inside quotes.
+`Dialect.split`, which is Python's csv module, says what a file's cells are and which line each is on. Arrow is a faster
+way to the same cells, for a file whose rows are even and take a line each.
 """
 
-import csv
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -18,11 +18,14 @@ import pyarrow.csv
 from wsne_dgl.data.arrow import Column, raw_bytes, tidy
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.options import WHITESPACE, FileOptions
-from wsne_dgl.io.tables.dialects import MAX_LINE_BYTES, Dialect, find_dialect, text_lines
+from wsne_dgl.io.tables.dialects import COMMENT_MARKS, MAX_LINE_BYTES, Dialect, find_dialect, text_lines
 from wsne_dgl.io.tables.writing import unguard
 from wsne_dgl.utils.files import PathLike, open_utf8
 
 HEADER_SEARCH_ROWS = 30  # more than any block of titles
+BLOCK_ROWS = 1 << 16  # held as Python strings at one time
+
+Row: TypeAlias = tuple[int, list[str]]  # a line number and its cells
 
 
 class UnevenRowError(InputError):
@@ -46,7 +49,7 @@ class Grid:
     line_of: Callable[[int], int]  # the line in the file of a row; slow, so only for errors
     delimiter: str = ","
     lines_above: list[int] = field(default_factory=list)  # those before the first row, with another number of fields
-    comments: int = 0
+    comments: int = 0  # below the first row
     line_above: LineAbove | None = None
 
 
@@ -58,22 +61,25 @@ class TextFile:
     encoding: str
     dialect: Dialect
 
+    def rows(self, first_line: int = 1, *, strict: bool = False) -> Iterator[Row]:
+        """The rows that are not blank, from that line on. With `strict`, a misplaced quote is an error."""
+        for line, cells in self.dialect.split(text_lines(self.path, self.encoding), self.path, strict=strict):
+            if line >= first_line and "".join(cells).strip():
+                yield line, cells
+
 
 def read_delimited(path: PathLike, options: FileOptions) -> Grid:
     """The cells of a text file. A row of another width than the rest is an error."""
     file = TextFile(path, options.encoding, find_dialect(path, options))
-    above: list[int] = []
-    first_line, _ = next(_rows(file, above, []), (0, []))
-    if not first_line:
-        raise InputError(f"{path}: it holds no table")
-    columns, comments = _parse_with_arrow(file, first_line) or _parse_with_python(file)
+    first_line, lines_above = _find_start(file)
+    columns, comments = _parse_with_arrow(file, first_line) or _parse_by_line(file, first_line)
     return Grid(
         [unguard(column) for column in columns],
-        partial(_line_of, file),
-        file.dialect.delimiter,
-        above,
-        comments,
-        _line_above(file, first_line),
+        line_of=partial(_line_of, file, first_line),
+        delimiter=file.dialect.delimiter,
+        lines_above=lines_above,
+        comments=comments,
+        line_above=_line_above(file, first_line),
     )
 
 
@@ -87,71 +93,67 @@ def drop_blank_rows(columns: list[Column]) -> tuple[list[Column], Column | None]
     return [column.filter(filled) for column in columns], filled
 
 
-def _rows(
-    file: TextFile, above: list[int], comments: list[int], *, strict: bool = False
-) -> Iterator[tuple[int, list[str]]]:
-    """Each row with its line number. Lines above the table and comments are appended to the given lists."""
-    path, dialect = file.path, file.dialect
-    started, line = False, 0
-    try:
-        for line, cells in enumerate(dialect.split(text_lines(path, file.encoding), strict=strict), 1):
-            if not "".join(cells).strip():
-                continue
-            if dialect.is_comment(cells):
-                comments.append(line)
-            elif len(cells) == dialect.width or (started and len(cells) > dialect.width == _filled_width(cells)):
-                started = True
-                yield line, cells[: dialect.width]
-            elif started:
-                raise UnevenRowError(f"{path}, line {line}: expected {dialect.width} fields, found {len(cells)}")
-            else:
-                above.append(line)
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line + 1}: a quote is misplaced or never closed ({error})") from error
+def _find_start(file: TextFile) -> tuple[int, list[int]]:
+    """The line of the first row of the table's width, and the lines above it that are not comments."""
+    lines_above: list[int] = []
+    for line, cells in file.rows():
+        if file.dialect.is_comment(cells):
+            continue
+        if len(cells) == file.dialect.width:
+            return line, lines_above
+        lines_above.append(line)
+    raise InputError(f"{file.path}: it holds no table")
 
 
-def _filled_width(cells: list[str]) -> int:
-    return max(place for place, cell in enumerate(cells, 1) if cell.strip())
-
-
-def _line_of(file: TextFile, row: int) -> int:
-    return next(islice(_rows(file, [], []), row, None))[0]
+def _line_of(file: TextFile, first_line: int, row: int) -> int:
+    lines = (line for line, cells in file.rows(first_line) if not file.dialect.is_comment(cells))
+    return next(islice(lines, row, None))
 
 
 def _line_above(file: TextFile, first_line: int) -> LineAbove | None:
     if first_line == 1:
         return None
     line = next(islice(text_lines(file.path, file.encoding), first_line - 2, None)).strip()
-    cells = [cell.strip() for cell in next(file.dialect.split([line.lstrip("#% ")]), [])]
-    return LineAbove(cells, line.startswith(("#", "%")), line.startswith('"')) if any(cells) else None
+    cells = [cell.strip() for _, cells in file.dialect.split([line.lstrip("#% ")], file.path) for cell in cells]
+    return LineAbove(cells, line.startswith(COMMENT_MARKS), line.startswith('"')) if any(cells) else None
 
 
-def _parse_with_python(file: TextFile) -> tuple[list[Column], int]:
-    comments: list[int] = []
-    rows = (cells for _, cells in _rows(file, [], comments, strict=True))
+def _parse_by_line(file: TextFile, first_line: int) -> tuple[list[Column], int]:
+    """The columns and the number of comments. Empty cells beyond the last column are dropped."""
+    width, comments = file.dialect.width, 0
+    rows = file.rows(first_line, strict=True)
     blocks = []
-    while block := list(islice(rows, 1 << 16)):
-        blocks.append([pa.array(cells, pa.large_string()) for cells in zip(*block, strict=True)])
-    return [tidy(pa.chunked_array(chunks)) for chunks in zip(*blocks, strict=True)], len(comments)
+    while block := list(islice(rows, BLOCK_ROWS)):
+        data = [(line, cells) for line, cells in block if not file.dialect.is_comment(cells)]
+        comments += len(block) - len(data)
+        for line, cells in data:
+            if len(cells) != width and _filled_width(cells) != width:
+                raise UnevenRowError(f"{file.path}, line {line}: expected {width} fields, found {len(cells)}")
+        blocks.append([pa.array([cells[place] for _, cells in data], pa.large_string()) for place in range(width)])
+    return [tidy(pa.chunked_array(chunks)) for chunks in zip(*blocks, strict=True)], comments
+
+
+def _filled_width(cells: list[str]) -> int:
+    return max(place for place, cell in enumerate(cells, 1) if cell.strip())
 
 
 def _parse_with_arrow(file: TextFile, first_line: int) -> tuple[list[Column], int] | None:
-    """The columns and the number of comments, or None if the file is not regular."""
+    """What `_parse_by_line` gives, or None if the file is not regular."""
     dialect = file.dialect
     if dialect.padded_quotes:
         return None
-    skipped = []
+    comments = []
 
     def on_other_width(row: pa.csv.InvalidRow) -> str:
-        if row.text.lstrip().startswith(("#", "%")) and "\n" not in row.text:
-            skipped.append(row)
+        if row.text.lstrip().startswith(COMMENT_MARKS) and "\n" not in row.text:
+            comments.append(row)
             return "skip"
         return "error" if row.text.replace(dialect.delimiter, "").strip() else "skip"
 
-    whole_lines = dialect.delimiter == WHITESPACE
-    names = [str(place) for place in range(1 if whole_lines else dialect.width)]
-    parse = pa.csv.ParseOptions(delimiter="\x1f", quote_char=False)
-    if not whole_lines:
+    if dialect.delimiter == WHITESPACE:  # Arrow has no such delimiter, so it reads whole lines, to be split below
+        names, parse = ["line"], pa.csv.ParseOptions(delimiter="\x1f", quote_char=False)
+    else:
+        names = [str(place) for place in range(dialect.width)]
         parse = pa.csv.ParseOptions(
             delimiter=dialect.delimiter, newlines_in_values=True, invalid_row_handler=on_other_width
         )
@@ -162,23 +164,33 @@ def _parse_with_arrow(file: TextFile, first_line: int) -> tuple[list[Column], in
             columns = pa.csv.read_csv(stream, read, parse, convert).columns
     except pa.ArrowInvalid:
         return None
-    if any(map(_has_line_break, columns)):
+    if any(map(_has_line_break, columns)):  # Arrow would take a quote that is never closed for a long cell
         return None
 
     columns, _ = drop_blank_rows([tidy(column) for column in columns])
-    comments = len(skipped)
-    if any(pc.any(pc.starts_with(columns[0], mark)).as_py() for mark in "#%"):
-        is_comment = pc.match_substring_regex(columns[0], f"^{dialect.comment}")
-        columns = [column.filter(pc.invert(is_comment)) for column in columns]
-        comments += pc.sum(is_comment).as_py()
-    if whole_lines:
-        fields = pc.ascii_split_whitespace(columns[0])
-        if pc.any(pc.not_equal(pc.list_value_length(fields), dialect.width)).as_py():
-            return None
-        # Strides of the flat cells, which unlike `list_element` stay quick for a thousand columns.
-        cells = pc.list_flatten(fields).combine_chunks()
-        columns = [cells.take(np.arange(place, len(cells), dialect.width)) for place in range(dialect.width)]
-    return columns, comments
+    n_rows = len(columns[0])
+    columns = _drop_comments(columns, dialect)
+    n_comments = len(comments) + n_rows - len(columns[0])
+    if dialect.delimiter == WHITESPACE:
+        columns = _split_words(columns[0], dialect.width)
+    return (columns, n_comments) if columns else None
+
+
+def _drop_comments(columns: list[Column], dialect: Dialect) -> list[Column]:
+    if not any(pc.any(pc.starts_with(columns[0], mark)).as_py() for mark in COMMENT_MARKS):
+        return columns
+    is_data = pc.invert(pc.match_substring_regex(columns[0], f"^{dialect.comment}"))
+    return [column.filter(is_data) for column in columns]
+
+
+def _split_words(lines: Column, width: int) -> list[Column]:
+    """A column for each word of the lines, or none if the lines are uneven."""
+    words = pc.ascii_split_whitespace(lines)
+    if pc.any(pc.not_equal(pc.list_value_length(words), width)).as_py():
+        return []
+    # Strides of the flat cells, which unlike `list_element` stay quick for a thousand columns.
+    cells = pc.list_flatten(words).combine_chunks()
+    return [cells.take(np.arange(place, len(cells), width)) for place in range(width)]
 
 
 def _has_line_break(column: Column) -> bool:

@@ -18,6 +18,7 @@ MAX_LINE_BYTES = 1 << 22
 MAX_COLUMNS = 100_000
 SAMPLE_LINES = 200
 DELIMITERS = "\t;,|"  # on a tie, the one that is least likely inside a cell
+COMMENT_MARKS = ("#", "%")
 SPREADSHEET_SUFFIXES = (".csv", ".tsv", ".xlsx", ".xlsm")
 
 
@@ -31,21 +32,24 @@ class Dialect:
     padded_quotes: bool = False  # `a, "b"`, which Arrow cannot parse
     tabs_may_be_spaces: bool = False  # no cell in the first lines is empty or holds a space
 
-    def split(self, lines: Iterable[str], *, strict: bool = False) -> Iterator[list[str]]:
-        """One list of cells for each line, and an empty one for each further line of a quoted value."""
+    def split(self, lines: Iterable[str], path: PathLike, *, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        """The line that each row starts on, and its cells. With `strict`, a misplaced quote is an error."""
         if self.delimiter == WHITESPACE:
-            yield from map(_words, lines)
+            yield from enumerate(map(_words, lines), 1)
             return
+        csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))  # its own is less than a long document
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=strict)
-        done = 0
-        for cells in reader:
-            yield _words(" ".join(cells)) if self.tabs_may_be_spaces and len(cells) != self.width else cells
-            yield from [[]] * (reader.line_num - done - 1)
-            done = reader.line_num
+        line = 1
+        try:
+            for cells in reader:
+                yield line, _words(" ".join(cells)) if self.tabs_may_be_spaces and len(cells) != self.width else cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{path}, line {line}: a quote is misplaced or never closed ({error})") from error
 
     def is_comment(self, cells: list[str]) -> bool:
         first = cells[0].strip()
-        return bool(re.match(self.comment, first)) or (len(cells) != self.width and first.startswith(("#", "%")))
+        return bool(re.match(self.comment, first)) or (len(cells) != self.width and first.startswith(COMMENT_MARKS))
 
 
 def text_lines(path: PathLike, encoding: str) -> Iterator[str]:
@@ -118,8 +122,8 @@ def _likeliest_delimiter(sample: list[str], is_spreadsheet: bool) -> str:
 def _agreement(sample: list[str], delimiter: str) -> tuple[int, int]:
     """How many lines have the commonest number of cells, and that number. (0, 1) if under a third are split."""
     try:
-        rows = [cells for cells in Dialect(delimiter).split(sample) if cells]
-    except csv.Error:  # with the wrong delimiter, a wide row is one overlong field
+        rows = [cells for _, cells in Dialect(delimiter).split(sample, "the sample") if cells]
+    except InputError:  # with the wrong delimiter, a quote may open one overlong field
         return 0, 1
     widths = Counter(len(cells) for cells in rows if len(cells) > 1)
     width = max(widths, key=widths.__getitem__, default=1)

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from wsne_dgl.data.graph import Graph
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.options import ReadOptions
 from wsne_dgl.io.tables.cells import as_words
-from wsne_dgl.io.tables.codes import are_whole
 from wsne_dgl.io.tables.column_features import feature_blocks, join_blocks
 from wsne_dgl.io.tables.column_types import TypedColumn, declared_type, detect_type, fitted_type
 from wsne_dgl.io.tables.id_columns import is_row_numbers
 from wsne_dgl.io.tables.nodes import NodeRows
+from wsne_dgl.io.tables.patterns import are_whole, counts_up
 from wsne_dgl.io.tables.recipes import fit_recipe
 from wsne_dgl.io.tables.vectors import is_vector_column
 
@@ -40,14 +41,7 @@ def attach_table(graph: Graph, rows: NodeRows, options: ReadOptions, label_colum
     ignored |= _added_by_tools(rows, [place for place in places if place not in declared and place not in fitted])
     places = list(dict.fromkeys([*(place for place in places if place not in ignored), *fitted]))
 
-    types = {}
-    for place in places:
-        if place in declared and (place not in fitted or declared[place].startswith("date")):
-            types[place] = declared_type(table, place, declared[place])
-        elif recipe:
-            types[place] = fitted_type(table, place, fitted[place]) if place in fitted else _unused_type(rows, place)
-        else:
-            types[place] = detect_type(table, place, is_record=rows.origin == "records")
+    types = {place: _column_type(rows, place, declared.get(place), fitted.get(place), recipe) for place in places}
     last = table.width - 1
     if not (recipe or table.has_header) and last in types and last not in declared and _ends_in_class(types):
         label_columns = {**label_columns, last: "ignored: it looks like a class (score against it with --labels last)"}
@@ -86,17 +80,27 @@ def attach_table(graph: Graph, rows: NodeRows, options: ReadOptions, label_colum
 def _fitted_columns(rows: NodeRows, recipe: dict[str, Any], left_out: set[int]) -> dict[int, dict[str, Any]]:
     table = rows.table
     fitted = {table.select(column["name"]): column for column in recipe["columns"]}
-    for place in fitted.keys() & left_out:
-        raise InputError(f"{table.source}: {table.names[place]!r} cannot be left out, as the model was fitted on it")
+    if needed := fitted.keys() & left_out:
+        name = table.names[min(needed)]
+        raise InputError(f"{table.source}: {name!r} cannot be left out, as the model was fitted on it")
     return fitted
 
 
-def _unused_type(rows: NodeRows, place: int) -> TypedColumn:
-    """A column that the model does not use is no reason to refuse a table."""
+def _column_type(
+    rows: NodeRows, place: int, declared: str | None, fitted: dict[str, Any] | None, recipe: dict[str, Any] | None
+) -> TypedColumn:
+    """A model's use of a column, `fitted`, beats the kind that was `declared`, except for the format of dates."""
+    table = rows.table
+    if declared is not None and (fitted is None or declared.startswith("date")):
+        return declared_type(table, place, declared)
+    if fitted is not None:
+        return fitted_type(table, place, fitted)
+    if not recipe:
+        return detect_type(table, place, is_record=rows.origin == "records")
     try:
-        return detect_type(rows.table, place)
-    except InputError:
-        return TypedColumn(as_words(rows.table, place))
+        return detect_type(table, place)
+    except InputError:  # a column that the model does not use is no reason to refuse a table
+        return TypedColumn(as_words(table, place))
 
 
 def _added_by_tools(rows: NodeRows, places: list[int]) -> dict[int, str]:
@@ -118,12 +122,11 @@ def _only_for_reading(rows: NodeRows, types: dict[int, TypedColumn]) -> dict[int
     has_display_labels = rows.origin == "attributes" or {"Id", "Label"} <= set(table.names)  # as Gephi names them
     for place, typed in types.items():
         values = typed.values
+        is_whole = values.dtype == np.int64 and not pa.types.is_floating(table.columns[place].type)
         if has_display_labels and table.keys[place] == "label":
             unused[place] = "ignored: display labels"
-        elif values.dtype == np.int64 and len(values) >= MIN_NUMBERED_ROWS and values[0] in (0, 1):
-            is_measured = str(table.columns[place].type) in ("float", "double")
-            if not is_measured and values[-1] - values[0] == len(values) - 1 and (np.diff(values) == 1).all():
-                unused[place] = "ignored: row numbers"
+        elif is_whole and len(values) >= MIN_NUMBERED_ROWS and counts_up(values):
+            unused[place] = "ignored: row numbers"
     return unused
 
 

@@ -12,10 +12,10 @@ from wsne_dgl.data.node_ids import find, has_mixed_ids
 from wsne_dgl.errors import InputError
 from wsne_dgl.io.options import ColumnChoice, FileOptions
 from wsne_dgl.io.tables.delimited import Grid
-from wsne_dgl.io.tables.frames import from_frame, is_parquet
+from wsne_dgl.io.tables.frames import from_frame
 from wsne_dgl.io.tables.id_columns import CHANCE_NODES, ID_NAMES, find_id_column, find_record_ids
 from wsne_dgl.io.tables.reading import read_user_table
-from wsne_dgl.io.tables.table import Table, is_missing, name_key
+from wsne_dgl.io.tables.table import Table, chosen_names, is_missing, name_key
 from wsne_dgl.utils.files import PathLike
 
 NODE_NAMES = (*ID_NAMES, "name")
@@ -54,7 +54,7 @@ def read_node_table(
     source: PathLike | pd.DataFrame, ids: pd.Index, options: FileOptions, id_column: ColumnChoice | None = None
 ) -> tuple[Table, int | None]:
     """The table and the place of its ids, which is None if it has nothing but the order of its rows."""
-    header_names = _header_names(id_column)
+    header_names = {*NODE_NAMES, *chosen_names(id_column)}
 
     def is_header(cells: list[str]) -> bool:
         has_name = not header_names.isdisjoint(map(name_key, cells))
@@ -69,7 +69,7 @@ def read_node_table(
     _check_rows(table)
     if id_column is not None:
         return table, table.select(id_column)
-    place = find_id_column(table, ids, is_typed=isinstance(source, pd.DataFrame) or is_parquet(source))
+    place = find_id_column(table, ids)
     if place is not None and ids.dtype.kind in "iu":
         _check_numbering(table, place, ids)
     return table, place
@@ -92,10 +92,10 @@ def read_records(
     source: PathLike | pd.DataFrame, options: FileOptions, id_column: ColumnChoice | None = None
 ) -> tuple[NodeRows, pd.Index]:
     """A table that comes with no graph, and its ids: those of its id column, or else its row numbers from 0."""
-    header_names = _header_names(id_column)
+    header_names = {*NODE_NAMES, *chosen_names(id_column)}
 
     def is_header(cells: list[str]) -> bool:
-        return not header_names.isdisjoint(map(name_key, cells)) and not any(cell.isdigit() for cell in cells[:1])
+        return not header_names.isdisjoint(map(name_key, cells)) and not cells[0].isdigit()
 
     table = read_user_table(source, is_header, lambda grid, words_above: words_above is not False, options)
     _check_rows(table)
@@ -119,11 +119,6 @@ def is_unknown_group(text: Column) -> Column:
     return pc.or_(is_missing(text), matches(text, UNKNOWN_GROUP))
 
 
-def _header_names(id_column: ColumnChoice | None) -> set[str]:
-    is_name = id_column is not None and not str(id_column).lstrip("-").isdigit()
-    return {*NODE_NAMES, name_key(str(id_column))} if is_name else set(NODE_NAMES)
-
-
 def _check_rows(table: Table) -> None:
     if not len(table):
         raise InputError(f"{table.source}: it has no rows")
@@ -131,10 +126,11 @@ def _check_rows(table: Table) -> None:
 
 def _check_numbering(table: Table, place: int, ids: pd.Index) -> None:
     """Refuse a first column of measurements, and rows that count from 1 for nodes that count from 0, or the reverse."""
-    is_fraction = matches(table.take(np.arange(min(len(table), 100))).text(place), r"-?\d*\.\d*[1-9].*")
+    is_fraction = matches(table.first_cells(place), r"-?\d*\.\d*[1-9].*")
     if pc.mean(is_fraction).as_py() > 0.5:
         table.refuse(is_fraction, place, "a node id", ": name the ids with --id-column, or save a matrix as .npy")
-    if not len(table) == len(ids) > CHANCE_NODES or ids.max() - ids.min() >= len(ids) or ids.min() not in (0, 1):
+    nodes_count_up = ids.min() in (0, 1) and ids.max() - ids.min() == len(ids) - 1
+    if not (nodes_count_up and len(table) == len(ids) > CHANCE_NODES):
         return
     other_start = 1 - int(ids.min())
     if (find(pd.RangeIndex(other_start, other_start + len(ids)), table.columns[place]) >= 0).all():

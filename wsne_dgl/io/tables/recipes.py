@@ -17,9 +17,10 @@ import scipy.sparse as sp
 from wsne_dgl.data.extremes import column_fences, fences, find_nines, find_placeholders
 from wsne_dgl.data.feature_map import inverse_frequency
 from wsne_dgl.io.tables.cells import FEW_VALUES
-from wsne_dgl.io.tables.codes import are_whole, has_code_name, levels_of, look_like_codes
+from wsne_dgl.io.tables.codes import has_code_name, levels_of, look_like_codes
 from wsne_dgl.io.tables.column_features import BAGS, as_floats, category_names, feature_blocks, scale_block
 from wsne_dgl.io.tables.column_types import TypedColumn
+from wsne_dgl.io.tables.patterns import are_whole
 from wsne_dgl.io.tables.table import name_key
 from wsne_dgl.io.tables.vectors import is_vector_column, vector_matrix
 from wsne_dgl.io.tables.words import WordCounts
@@ -93,7 +94,7 @@ def _fit_numbers(cells: pd.Series, values: np.ndarray, typed: TypedColumn) -> di
         is_flag = bool(np.isin(values, [0, 1]).all())
         if (has_code_name(str(cells.name)) and not is_flag) or look_like_codes(values):
             category = _fit_category(category_names(cells).value_counts())
-            return category and category | {"codes": True}
+            return category | {"codes": True} if category else {}
         if levels := levels_of(values):
             column["levels"] = levels
 

@@ -12,21 +12,12 @@ import pyarrow.compute as pc
 
 from wsne_dgl.data.arrow import Column, as_column, as_text, tidy
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.tables.patterns import FIRST_CELLS
 
 MISSING = ("", "na", "n/a", "nan", "null", "none", "#n/a", "<na>", "-", "?")
 # What R, pandas and databases call the column of row numbers that they add, in the form of `name_key`.
-ROW_NUMBER_NAMES: tuple[str, ...] = (
-    "column1",
-    "unnamed0",
-    "unnamed01",
-    "index",
-    "level0",
-    "row",
-    "rowid",
-    "rownames",
-    "rownumber",
-)
-ROW_NUMBER_NAMES += ("rowno", "rownum")
+ROW_NUMBER_NAMES = {"column1", "unnamed0", "unnamed01", "index", "level0"}
+ROW_NUMBER_NAMES |= {"row", "rowid", "rownames", "rownumber", "rowno", "rownum"}
 
 
 @dataclass
@@ -40,7 +31,7 @@ class Table:
     has_header: bool = True
     numbered: bool = True  # whether the user can see the order of the columns, and so choose by number
     decimal_comma: bool = False  # whether the first rows show any
-    delimiter: str | None = None  # of a text file
+    delimiter: str | None = None  # of a text file; None where the columns came with types
     index: int | None = None  # the place of the column that was a DataFrame's index, which comes last
     notes: dict[str, Any] = field(default_factory=dict)
 
@@ -63,6 +54,11 @@ class Table:
     def semicolons(self) -> bool:
         """Whether they part the cells, as where the decimal mark is a comma."""
         return self.delimiter == ";"
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether it was a DataFrame or Parquet, and not text or a workbook."""
+        return self.delimiter is None
 
     @property
     def width(self) -> int:
@@ -101,6 +97,10 @@ class Table:
         """A column as tidy text, with "" for an empty cell."""
         return tidy(as_text(self.columns[place]).fill_null(""))
 
+    def first_cells(self, place: int, count: int = FIRST_CELLS) -> Column:
+        """The start of `text`, at no cost for the rest of a long column."""
+        return tidy(as_text(self.columns[place][:count]).fill_null(""))
+
     def take(self, rows: np.ndarray) -> Self:
         """These rows alone, which errors still trace to their lines."""
         columns = [column.take(rows) for column in self.columns]
@@ -120,6 +120,11 @@ def name_key(name: str) -> str:
     if role := re.search(r":(START_ID|END_ID|ID)(\(.*\))?$", name, re.IGNORECASE):
         name = role[1]
     return re.sub(r":(int|long|float|double|boolean|string)$|[\W_]", "", name.casefold())
+
+
+def chosen_names(*choices: str | int | None) -> set[str]:
+    """The keys of those choices of a column that are names rather than numbers."""
+    return {name_key(str(choice)) for choice in choices if choice is not None and not str(choice).lstrip("-").isdigit()}
 
 
 def name_words(name: str) -> list[str]:

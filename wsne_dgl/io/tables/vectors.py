@@ -7,8 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from wsne_dgl.data.arrow import Column, is_text, matches, missing_where
+from wsne_dgl.data.arrow import Column, is_text, missing_where
 from wsne_dgl.io.tables.cells import PLAIN_NUMBER
+from wsne_dgl.io.tables.patterns import FIRST_CELLS, all_match
 from wsne_dgl.io.tables.table import Table, is_missing
 
 _ENTRY = r"(np\.\w+\()?([-+]?\.?\d[\d.]*([eE][-+]?\d+)?|(?i:nan)|\.\.\.)\)?"
@@ -20,7 +21,6 @@ _FRACTION = r"[-+]?\d*\.\d+([eE][-+]?\d+)?"
 JOINED = rf"({PLAIN_NUMBER}[,;|\s]+)*{_FRACTION}([,;|\s]+{PLAIN_NUMBER})*"
 # One number in brackets is a year or an area code.
 MIN_PRINTED_WIDTH = 2
-SAMPLE_CELLS = 100  # decide the kind; every cell is checked afterwards
 
 
 def vector_cells(values: pd.Series) -> Column | None:
@@ -49,11 +49,11 @@ def vector_cells(values: pd.Series) -> Column | None:
 
 def holds_vectors(column: Column) -> bool:
     """Whether the cells are lists of numbers. Whole numbers in lists of uneven length are tags instead."""
-    sample = column.drop_null()[: 10 * SAMPLE_CELLS]
+    sample = column.drop_null()[: 10 * FIRST_CELLS]
     if is_text(column):
-        sample = sample.filter(pc.invert(is_missing(sample)))[:SAMPLE_CELLS]
-        is_bracketed = pc.all(matches(sample, BRACKETED)).as_py()
-        if not (is_bracketed or pc.all(matches(sample, JOINED)).as_py()):
+        sample = sample.filter(pc.invert(is_missing(sample)))[:FIRST_CELLS]
+        is_bracketed = all_match(sample, BRACKETED)
+        if not (is_bracketed or all_match(sample, JOINED)):
             return False
         sample = _split(sample)
         widths = set(pc.list_value_length(sample).to_pylist())
@@ -74,7 +74,7 @@ def as_vectors(table: Table, place: int) -> np.ndarray:
             table.refuse(shortened, place, "a whole vector", ": it was shortened in printing, so save it as Parquet")
         column = _split(missing_where(pc.or_(is_missing(text), pc.equal(text, "[]")), text))
     lengths = np.asarray(pc.list_value_length(column).fill_null(0))
-    width = Counter(lengths[lengths > 0][:SAMPLE_CELLS].tolist()).most_common(1)[0][0] if lengths.any() else 1
+    width = Counter(lengths[lengths > 0][:FIRST_CELLS].tolist()).most_common(1)[0][0] if lengths.any() else 1
     if not np.isin(lengths, [0, width]).all():
         table.refuse(~np.isin(lengths, [0, width]), place, f"a vector of {width:,} numbers")
     rows = np.flatnonzero(lengths)
