@@ -83,3 +83,32 @@ def test_numbers_under_one_known_kind_are_refused(header, write):
 @pytest.mark.parametrize("text", ["author,coauthor\n1,2\n2,3\n", "user,friend\n1,2\n2,3\n", "gene,tf\na,b\nb,c\n"])
 def test_roles_and_shared_names_are_one_kind(text, write):
     assert read_graph(write("e.csv", text), header=True).n_nodes == 3
+
+
+@pytest.mark.parametrize("rows", [4, 30])
+@pytest.mark.parametrize("cells", ["counts", "shares"])
+@pytest.mark.parametrize("index_name", [None, "person"])
+@pytest.mark.parametrize("bipartite", [None, True])
+def test_a_matrix_of_two_columns_is_never_read_as_edges(rows, cells, index_name, bipartite, write):
+    rng = np.random.default_rng(0)
+    values = rng.poisson(3, (rows, 2)) if cells == "counts" else rng.random((rows, 2)).round(2)
+    matrix = pd.DataFrame(values, pd.Index([f"p{row}" for row in range(rows)], name=index_name), ["cafe", "dock"])
+    for source in (matrix, write("visits.csv", matrix.to_csv())):
+        with pytest.raises(InputError, match="--layout matrix"):
+            read_graph(source, bipartite=bipartite)
+        graph = read_graph(source, bipartite=True, layout="matrix")
+        assert (graph.ids.tolist(), graph.feature_names) == (matrix.index.tolist(), ["cafe", "dock"])
+
+
+def test_two_unnamed_columns_of_flags_or_shares_are_refused(write):
+    shares = np.random.default_rng(0).random((40, 2)).round(2)
+    flags = shares.round().astype(int)
+    for source in (flags, write("flags.csv", pd.DataFrame(flags).to_csv(index=False)), pd.DataFrame(shares)):
+        with pytest.raises(InputError, match="--layout matrix"):
+            read_graph(source)
+
+
+@pytest.mark.parametrize("header", [False, ["sender", "receiver"]])
+def test_a_log_with_repeats_and_loops_is_edges(header, write):
+    log = pd.DataFrame(np.random.default_rng(0).integers(20, size=(2000, 2)))
+    assert read_graph(write("log.csv", log.to_csv(index=False, header=header))).n_nodes == 20

@@ -17,6 +17,7 @@ from wsne_dgl.io.graphs.files import read_graph
 from wsne_dgl.io.graphs.store import open_store, write_store
 
 VERSION_1 = Path(__file__).parent / "data/store-v1"
+VERSION_2 = Path(__file__).parent / "data/store-v2"
 
 
 def test_version_1_keeps_opening(edges_of):
@@ -25,6 +26,17 @@ def test_version_1_keeps_opening(edges_of):
     assert graph.ids.tolist() == ["007", "ann", "bob", "cy"]
     assert graph.node_table.age.tolist() == [20, 40, 20, 40]
     assert graph.features.tolist() == [[-1], [1], [-1], [1]]
+
+
+def test_version_2_keeps_opening(edges_of):
+    graph = read_graph(VERSION_2)
+    assert edges_of(graph) == {("007", "ann"): 2, ("ann", "bob"): 0.5}
+    assert graph.ids.tolist() == ["007", "ann", "bob", "cy"]
+    assert graph.ignored_table.desk.tolist() == ["north", "south", "east", "west"]
+    assert graph.feature_names == ["age", "team = blue", "team = red"]
+    assert np.sign(graph.features).tolist() == [[-1, 0, 1], [1, 0, 1], [-1, 1, 0], [1, 1, 0]]
+    encoded_again = read_graph(graph, graph.node_table.assign(id=graph.ids), recipe=graph.recipe)
+    np.testing.assert_allclose(encoded_again.features, graph.features)
 
 
 def test_prepare(write, tmp_path, capsys, edges_of):

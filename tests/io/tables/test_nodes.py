@@ -140,3 +140,22 @@ def test_the_unnamed_last_column_cannot_slip_in(classes, edges, write):
     graph = read_graph(edges, write("nodes.content", "\n".join(rows)))
     assert graph.features.shape == (4, 16)
     assert "--labels last" in graph.notes["columns"]["column 18"]
+
+
+@pytest.mark.parametrize("counter", ["id", "rank", "Position"])
+@pytest.mark.parametrize("start", [0, 1])
+def test_a_count_of_the_rows_never_beats_the_real_ids(counter, start, write):
+    nodes = start + np.arange(30)
+    ring = pd.DataFrame({"source": nodes, "target": np.roll(nodes, 1)})
+    members = np.random.default_rng(0).permutation(nodes)
+    table = pd.DataFrame({counter: nodes, "member": members, "x": members + 0.5})
+    for source in (table, write("nodes.csv", table.to_csv(index=False))):
+        with pytest.raises(InputError, match=f"{counter}, member could each be the node ids.*--id-column"):
+            read_graph(ring, source)
+        np.testing.assert_array_equal(read_graph(ring, source, id_column="member").node_table.x, nodes + 0.5)
+
+
+def test_a_rank_beside_the_ids_is_a_feature():
+    nodes, ranks = np.arange(30), np.random.default_rng(0).permutation(30)
+    graph = read_graph(np.c_[nodes, np.roll(nodes, 1)], pd.DataFrame({"id": nodes, "sales_rank": ranks}))
+    np.testing.assert_array_equal(graph.node_table.sales_rank, ranks)

@@ -78,8 +78,9 @@ def _from_array(array: Any, options: ReadOptions) -> Graph:
         array = array.astype(np.int64)
     if is_pairs and array.dtype.kind in "iuUO":
         pairs = array if array.shape[1] == 2 else array.T
-        # Two kinds of node come as a matrix as often as in pairs, so without names the values must bear them out.
-        is_in_doubt = options.is_bipartite and array.shape[1] == 2 and array.dtype.kind in "iu"
+        # Flags, and two kinds of node, come as a matrix too. Without names, the values must bear out the pairs.
+        is_two_columns = array.shape[1] == 2 and array.dtype.kind in "iu"
+        is_in_doubt = is_two_columns and (options.is_bipartite or array.max(initial=0) == 1)
         return read_graph_table(pd.DataFrame(pairs, columns=None if is_in_doubt else ["source", "target"]), options)
     return from_matrix(array, options)
 

@@ -1,5 +1,6 @@
 """Whether the values of a table bear out that its first two columns are the ends of edges."""
 
+import re
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NoReturn, Self
@@ -11,8 +12,9 @@ import pyarrow.compute as pc
 
 from wsne_dgl.data.arrow import Column, as_text
 from wsne_dgl.errors import InputError
+from wsne_dgl.io.graphs.weights import WEIGHT_NAMES
 from wsne_dgl.io.options import WHITESPACE
-from wsne_dgl.io.tables.cells import PLAIN_NUMBER
+from wsne_dgl.io.tables.cells import PLAIN_NUMBER, PROPER_FRACTION
 from wsne_dgl.io.tables.dates import DATE_LIKE
 from wsne_dgl.io.tables.patterns import all_match
 from wsne_dgl.io.tables.table import Table, is_missing, list_names
@@ -75,7 +77,7 @@ class Sample:
         return self.shared_with(other) * self.overlap(other)
 
 
-def check_not_cells(table: Table, ends: tuple[int, int]) -> None:
+def check_not_cells(table: Table, ends: tuple[int, int], *, two_kinds: bool) -> None:
     """Refuse two columns of numbers, alone but for the names of the rows, that could be the cells of a matrix."""
     others = [place for place in range(len(table.names)) if place not in ends]
     if any(place != table.index and place > min(ends) for place in others) or table.keys[0] == "edgeid":
@@ -85,27 +87,29 @@ def check_not_cells(table: Table, ends: tuple[int, int]) -> None:
     if not (first.is_numeric and second.is_numeric):
         return
     has_row_names = any(not Sample.of(head, place).is_numeric for place in others)
-    if has_row_names or _are_cells(*(np.asarray(head.text(place)) for place in ends), are_fractions=first.is_measured):
+    cells = np.stack([np.asarray(head.text(place)) for place in ends])
+    is_bare_list = not (table.has_header or two_kinds)  # which by custom holds edges, however often they repeat
+    if has_row_names or _are_cells(cells, are_fractions=first.is_measured, is_bare_list=is_bare_list):
         raise InputError(
             f"{table.source}: {list_names([table.names[place] for place in ends])} could hold the ends of edges, or "
             "be the two columns of a matrix: say which with --layout edges or --layout matrix"
         )
 
 
-def _are_cells(first: np.ndarray, second: np.ndarray, *, are_fractions: bool) -> bool:
-    """Whether two columns look like measurements: they repeat their rows, and are equal as often as chance has it."""
-    codes, values = pd.factorize(np.concatenate([first, second]))
+def _are_cells(cells: np.ndarray, *, are_fractions: bool, is_bare_list: bool) -> bool:
+    """Whether (2, rows) cells look like measurements: rows repeat, and hold two equals as often as chance has it."""
+    codes, values = pd.factorize(cells.ravel())
     sources, targets = codes.reshape(2, -1)
     if len(sources) <= FEW_ROWS:
         return False
-    if set(values) <= {"0", "1"} or all(value.lstrip("-").startswith("0.") for value in values if value != "0"):
+    if set(values) <= {"0", "1"} or any(re.fullmatch(PROPER_FRACTION, value) for value in values):
         return True
     uses = [np.bincount(ends, minlength=len(values)) for ends in (sources, targets)]
-    chance_loops = uses[0] @ uses[1] / len(sources)
+    chance_loops = float(uses[0] @ uses[1]) / len(sources)
     if np.count_nonzero(sources == targets) < max(1, chance_loops / 2):
         return False
     repeated_share = 1 - len(np.unique(sources * len(values) + targets)) / len(sources)
-    return are_fractions or (len(values) <= MAX_CELL_VALUES and repeated_share > REPEATED_SHARE)
+    return are_fractions or (not is_bare_list and len(values) <= MAX_CELL_VALUES and repeated_share > REPEATED_SHARE)
 
 
 def check_first_two(table: Table, places: list[int], *, two_kinds: bool) -> None:
@@ -129,6 +133,8 @@ def check_first_two(table: Table, places: list[int], *, two_kinds: bool) -> None
     if first.is_measured or second.is_measured:
         # Ids such as arXiv's look like fractions, but they recur at both ends and leave no other choice.
         is_refused = len(candidates) > 1 or not (overlap > RECURRING_FRACTIONS or len(table) == 1)
+    elif _names_rows_of_numbers(table, first, [second, *others]):
+        is_refused, rival = True, None
     elif two_kinds:
         # With one tie for each node of the first kind, the first column more likely names the rows.
         is_refused, rival = first.is_distinct and bool(others), None
@@ -158,6 +164,13 @@ def _are_split_names(table: Table, samples: list[Sample]) -> bool:
         return False
     are_alike = all(samples[place].overlap(samples[half + place]) > CLEAR_OVERLAP for place in range(half))
     return are_alike and samples[0].overlap(samples[1]) < CLEAR_OVERLAP
+
+
+def _names_rows_of_numbers(table: Table, first: Sample, others: list[Sample]) -> bool:
+    """Whether a header stands above one name for each row and then only numbers, none of them a weight."""
+    has_name_per_row = not first.is_numeric and len(first.values) == len(table) > 2
+    has_only_cells = len(others) > 1 and all(other.is_numeric for other in others) and not table.named(WEIGHT_NAMES)
+    return table.has_header and has_name_per_row and has_only_cells
 
 
 def _lists_neighbours(first: Sample, second: Sample, third: Sample) -> bool:

@@ -21,7 +21,7 @@ from wsne_dgl.utils.files import PathLike, format_suffix
 
 ENDS = [("source", "target"), ("src", "dst"), ("src", "dest"), ("src", "tgt"), ("from", "to"), ("start", "end")]
 ENDS += [("source", "destination"), ("origin", "destination"), ("head", "tail"), ("subject", "object")]
-ENDS += [("ego", "alter"), ("left", "right"), ("1", "2"), ("a", "b")]
+ENDS += [("sender", "receiver"), ("sender", "recipient"), ("ego", "alter"), ("left", "right"), ("1", "2"), ("a", "b")]
 END_FORMS = ["{}", "{}id", "{}node", "{}nodeid", "node{}", "id{}", "vertex{}"]
 END_FORMS += ["protein{}", "gene{}", "user{}", "item{}"]
 END_NAMES = [
@@ -109,7 +109,7 @@ def end_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
     if len(places) > 2 or _starts_with_fractions(table, places):
         check_first_two(table, places, two_kinds=options.is_bipartite)
     if options.layout is None:
-        check_not_cells(table, (places[0], places[1]))
+        check_not_cells(table, (places[0], places[1]), two_kinds=options.is_bipartite)
     return places[0], places[1]
 
 

@@ -17,7 +17,7 @@ from wsne_dgl.io.graphs.bipartite import two_mode_graph
 from wsne_dgl.io.graphs.ends import named_ends
 from wsne_dgl.io.graphs.weights import tie_values
 from wsne_dgl.io.options import ReadOptions
-from wsne_dgl.io.tables.cells import NUMBER_LIKE
+from wsne_dgl.io.tables.cells import NUMBER_LIKE, PROPER_FRACTION
 from wsne_dgl.io.tables.frames import UNNAMED_INDEX
 from wsne_dgl.io.tables.id_columns import is_row_numbers
 from wsne_dgl.io.tables.nodes import TOTAL_NAMES
@@ -28,7 +28,6 @@ MIN_UNLABELLED_ROWS = 4  # three edges with a weight are square too
 SAMPLE_CELLS = 50  # along each side
 NO_TIE = r"|0([.,]0+(e\+00)?)?|(?i:false|nan?|n/a|null)|-"
 ONE = r"1([.,]0+(e\+00)?)?|(?i:true|x)"
-PROPER_FRACTION = r"-?0\.\d*[1-9].*"
 TIE = rf"{NUMBER_LIKE}|(?i:true|x)"
 
 

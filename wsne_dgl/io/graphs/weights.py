@@ -99,10 +99,9 @@ def _signed_values(table: Table, place: int) -> np.ndarray:
 
 def _refuse(table: Table, place: int, doubt: str, further_option: str) -> NoReturn:
     name = table.names[place]
+    choice = str(place + 1) if table.numbered else repr(name)
     if table.has_header and name.isidentifier():
         choice = name
-    else:
-        choice = str(place + 1) if table.numbered else repr(name)
     raise InputError(
         f"{table.source}: {name!r} {doubt}: use --weight-column {choice}{further_option} to keep the rows where it is "
         "above 0, or --weight-column none to make every row an edge"

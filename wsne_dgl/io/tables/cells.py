@@ -12,6 +12,7 @@ from wsne_dgl.data.arrow import Column, is_text, matches, missing_where
 from wsne_dgl.io.tables.patterns import FIRST_CELLS, all_match, any_match
 from wsne_dgl.io.tables.table import Table, is_missing
 
+PROPER_FRACTION = r"-?0\.\d*[1-9].*"
 PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 COMMA_NUMBER = r"[-+]?(\d+|[1-9]\d{0,2}([.\p{Zs}]\d{3})+)(,\d+)?([eE][-+]?\d+)?"
 GROUPED_NUMBER = r"[-+]?([1-9]\d{0,2}(%s\d{3})+|\d{1,3})"  # with the thousands separator filled in
