@@ -11,9 +11,11 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg.blas import strmm
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, eigsh
 
+from wsne_dgl.utils.chunks import row_chunks
 from wsne_dgl.utils.jit import kernel
 from wsne_dgl.utils.threads import parallel_map
 
@@ -22,11 +24,12 @@ LARGE_GRAPH = 50_000
 TOLERANCE, LARGE_TOLERANCE = 1e-4, 3e-3
 # From this many eigenvectors, filtering them all at once beats Lanczos, which adds and orthogonalises one at a time.
 MANY_VECTORS = 80
-SPARE_SHARE = 0.1  # of extra columns, which open a gap below the last eigenvalue that is wanted
+SPARE_SHARE, MIN_SPARE = 0.1, 16  # of extra columns, which open a gap below the last eigenvalue that is wanted
 MAX_GAIN = 3e3  # of a filter: with more, float32 loses the weak directions under the strong
 MAX_DEGREE = 60
 MAX_ROUNDS = 30
-BAND = 32  # columns filtered together: their rows fill whole cache lines
+CHECKED = 32  # eigenvectors, whose residuals stand for those of all
+BAND = 192  # columns of a symmetric product that are found together
 RANK_FLOOR = 1e-6  # an eigenvalue of a float32 Gram matrix below this share of the largest is rounding
 
 
@@ -94,70 +97,87 @@ def _component_vectors(adjacency: sp.csr_array, degrees: np.ndarray, count: int)
 def _by_subspace_iteration(operator: sp.csr_array, count: int, tolerance: float, seed: int) -> np.ndarray:
     """Damp the spectrum below the wanted eigenvalues, turn the block to its best eigenvectors, and repeat."""
     n_nodes = operator.shape[0]
-    width = count + max(BAND // 2, int(SPARE_SHARE * count))
+    width = count + max(MIN_SPARE, int(SPARE_SHARE * count))
     if 2 * width > n_nodes:
         return np.linalg.eigh(operator.toarray())[1][:, : -count - 1 : -1]
     # No eigenvalue of a matrix without negative entries lies further from 0 than the largest.
     radius = 1.01 * float(_by_lanczos(operator, 1, tolerance=1e-3, seed=seed)[0][0])
-    vectors = np.random.default_rng(seed).standard_normal((n_nodes, width), np.float32)
+    vectors = np.random.default_rng(seed).random((n_nodes, width), np.float32) - 0.5
+    scratch = np.empty_like(vectors)
     cut, lower_bound = radius / 2, -radius / 2  # a guess, and then what the block proves of an unwanted eigenvalue
     for _ in range(MAX_ROUNDS):
-        _damp(operator, vectors, radius=radius, cut=cut)
-        values, vectors = _rayleigh_ritz(operator, vectors)
-        checked = np.linspace(0, count - 1, BAND, dtype=int)
-        residuals = operator @ vectors[:, checked] - vectors[:, checked] * values[checked]
-        if np.linalg.norm(residuals) / np.sqrt(BAND) < tolerance * radius:
+        _damp(operator, vectors, scratch, radius=radius, cut=cut)
+        values, rotation = _rayleigh_ritz(operator, vectors, scratch)
+        vectors, scratch = np.matmul(vectors, rotation, out=scratch), vectors
+        checked = np.linspace(0, count - 1, CHECKED, dtype=int)
+        sample = vectors.take(checked, axis=1)
+        if np.linalg.norm(operator @ sample - sample * values[checked]) / np.sqrt(CHECKED) < tolerance * radius:
             break
         lower_bound = max(lower_bound, float(values[(count + width) // 2]))
         cut = min(lower_bound, 0.99 * radius)
     return vectors[:, :count]
 
 
-def _damp(operator: sp.csr_array, vectors: np.ndarray, *, radius: float, cut: float) -> None:
+def _damp(operator: sp.csr_array, vectors: np.ndarray, scratch: np.ndarray, *, radius: float, cut: float) -> None:
     """Apply in place the Chebyshev polynomial that stays within ±1 on the eigenvalues from −`radius` to `cut`."""
     centre, half_width = (cut - radius) / 2, (cut + radius) / 2
     growth = np.arccosh((radius - centre) / half_width)  # the logarithm of the largest gain of one degree
     degree = int(np.clip(np.log(2 * MAX_GAIN) / growth, 2, MAX_DEGREE))
-    matrix = operator.indptr, operator.indices, operator.data
-
-    def damp_band(first: int) -> None:
-        current = vectors[:, first : first + BAND].copy()
-        previous = np.zeros_like(current)
-        for step in range(degree):
-            factor = (2 if step else 1) / half_width
-            _recur(matrix, current, previous, np.float32(factor), np.float32(centre))
-            previous, current = current, previous
-        lengths = np.sqrt(np.einsum("ij,ij->j", current, current))
-        vectors[:, first : first + BAND] = current / np.maximum(lengths, 1e-30)
-
-    parallel_map(damp_band, range(0, vectors.shape[1], BAND))
+    current, previous = vectors, scratch
+    previous[:] = 0
+    for step in range(degree):
+        _recur(operator, current, previous, factor=(2 if step else 1) / half_width, centre=centre)
+        previous, current = current, previous
+    lengths = np.sqrt(np.einsum("ij,ij->j", current, current))
+    np.divide(current, np.maximum(lengths, 1e-30), out=vectors)
 
 
-def _rayleigh_ritz(operator: sp.csr_array, vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The best eigenvalues and eigenvectors within the span of `vectors`, largest first. Overwrites `vectors`."""
+def _rayleigh_ritz(operator: sp.csr_array, vectors: np.ndarray, scratch: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Make `vectors` orthonormal in place. Returns the best eigenvalues in their span, and the turn to the vectors."""
     whitening, _ = orthonormalizer(vectors.T @ vectors)
-    basis = vectors @ whitening.astype(np.float32)
+    # A triangle does the same in half the operations, and needs no room for its result.
+    triangle = np.linalg.cholesky(whitening @ whitening.T).astype(np.float32)
+    strmm(1.0, triangle.T, vectors.T, overwrite_b=True)
 
-    def multiply_band(first: int) -> None:
-        vectors[:, first : first + BAND] = operator @ basis[:, first : first + BAND]
+    scratch[:] = 0
+    _recur(operator, vectors, scratch, factor=1, centre=0)
+    projected = np.zeros_like(triangle)  # it is symmetric, and `eigh` reads only the lower half
+    for first in range(0, len(projected), BAND):
+        projected[first:, first : first + BAND] = vectors[:, first:].T @ scratch[:, first : first + BAND]
+    values, rotation = np.linalg.eigh(projected)
+    return values[::-1], rotation[:, ::-1].copy()
 
-    parallel_map(multiply_band, range(0, vectors.shape[1], BAND))
-    values, rotation = np.linalg.eigh(basis.T @ vectors)
-    return values[::-1], np.matmul(basis, rotation[:, ::-1].copy(), out=vectors)
+
+def _recur(operator: sp.csr_array, current: np.ndarray, previous: np.ndarray, *, factor: float, centre: float) -> None:
+    """Overwrite `previous` with factor·(operator − centre)·current − previous."""
+    matrix = operator.indptr, operator.indices, operator.data * np.float32(factor)
+    own_weight = np.float32(-factor * centre)
+
+    def recur_rows(rows: slice) -> None:
+        _add_neighbors(matrix, own_weight, current, rows.start, previous[rows])
+
+    parallel_map(recur_rows, row_chunks(*current.shape))
 
 
 @kernel(fastmath=True)
-def _recur(matrix: tuple, current: np.ndarray, previous: np.ndarray, factor: np.float32, centre: np.float32) -> None:
-    """Overwrite `previous` with factor·(matrix − centre)·current − previous."""
-    indptr, indices, entries = matrix
-    width = current.shape[1]
-    total = np.empty(width, np.float32)
-    for row in range(len(current)):
+def _add_neighbors(matrix: tuple, own_weight: np.float32, table: np.ndarray, start: int, out: np.ndarray) -> None:
+    """Overwrite `out` with the rows of (matrix + own_weight)·table from `start` on, less `out`."""
+    indptr, indices, weights = matrix
+    width = table.shape[1]
+    for row in range(len(out)):
+        total, own = out[row], table[start + row]
         for column in range(width):
-            total[column] = -centre * current[row, column]
-        for entry in range(indptr[row], indptr[row + 1]):
-            neighbor, weight = current[indices[entry]], entries[entry]
+            total[column] = own_weight * own[column] - total[column]
+        first, stop = indptr[start + row], indptr[start + row + 1]
+        # Four neighbours at a time wait for memory together.
+        rest = stop - (stop - first) % 4
+        for entry in range(first, rest, 4):
+            a, b = table[indices[entry]], table[indices[entry + 1]]
+            c, d = table[indices[entry + 2]], table[indices[entry + 3]]
+            of_a, of_b, of_c, of_d = weights[entry], weights[entry + 1], weights[entry + 2], weights[entry + 3]
+            for column in range(width):
+                total[column] += of_a * a[column] + of_b * b[column] + of_c * c[column] + of_d * d[column]
+        for entry in range(rest, stop):
+            neighbor, weight = table[indices[entry]], weights[entry]
             for column in range(width):
                 total[column] += weight * neighbor[column]
-        for column in range(width):
-            previous[row, column] = factor * total[column] - previous[row, column]
