@@ -6,7 +6,7 @@ from wsne_dgl.evaluation.synthetic import planted_graph
 from wsne_dgl.nn.adjacency import Adjacency
 from wsne_dgl.training.structure_features import structure_features
 from wsne_dgl.training.workspace import Workspace
-from wsne_dgl.utils.eigenspace import MANY_VECTORS, leading_eigenvectors, orthonormalizer
+from wsne_dgl.utils.eigenspace import MANY_VECTORS, leading_eigenvectors, orthonormalizer, regularized_degrees
 from wsne_dgl.utils.linear import unit_rows
 
 
@@ -39,3 +39,12 @@ def test_the_structure_features_span_the_same_eigenspace():
     rough = structure_features(Adjacency.of(graph), 4, Workspace(), 0).astype(np.float32)
     fitted = rough @ np.linalg.lstsq(rough, exact, rcond=None)[0]
     assert np.mean((fitted - exact) ** 2) < 0.05 * np.mean(exact**2)
+
+
+def test_a_block_of_several_chunks_gives_eigenvectors():
+    adjacency = planted_graph(12_000, n_classes=MANY_VECTORS, homophily=0.9)[0].adjacency()
+    vectors = leading_eigenvectors(adjacency, MANY_VECTORS, regularization=1, seed=0)
+    scale = regularized_degrees(adjacency.sum(axis=1))[:, None] ** -0.5
+    products = scale * (adjacency @ (scale * vectors))
+    np.testing.assert_allclose(vectors.T @ vectors, np.eye(MANY_VECTORS), atol=1e-3)
+    np.testing.assert_allclose(products, vectors * (vectors * products).sum(axis=0), atol=1e-4)

@@ -17,13 +17,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--max-proposals", type=int, metavar="N", help="when MCMC gives up")
     parser.add_argument("--gof", type=int, nargs="?", const=100, metavar="N", help="compare with N simulated graphs")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
-    parser.add_argument("--out", type=Path, metavar="F", help="also write the table of coefficients, as CSV")
+    parser.add_argument("--out", type=Path, metavar="F", help="also write the table of coefficients, such as to a .csv")
 
 
 def run(args: Namespace) -> None:
     from wsne_dgl.io.notes import describe_notes
+    from wsne_dgl.io.tables.writing import write_table
     from wsne_dgl.methods.ergm.estimator import ERGM
-    from wsne_dgl.utils.atomic import atomic_file
 
     graph, _ = load_graph(args, directed=args.directed)
     for line in describe_notes(graph.notes | {"columns": {}}):  # only the columns that a term names are used
@@ -37,8 +37,7 @@ def run(args: Namespace) -> None:
     else:
         print(f"\nlog-likelihood {model.log_likelihood_:.2f}, AIC {model.aic_:.2f}, BIC {model.bic_:.2f}")
     if args.out:
-        with atomic_file(args.out) as temporary:
-            model.summary().to_csv(temporary)
+        write_table(model.summary().reset_index(), args.out)
     if args.gof is not None:
         print(f"\n{model.goodness_of_fit(args.gof).to_string(float_format='{:.2f}'.format)}")
 

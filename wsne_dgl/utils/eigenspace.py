@@ -15,7 +15,7 @@ from scipy.linalg.blas import strmm
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import LinearOperator, eigsh
 
-from wsne_dgl.utils.chunks import row_chunks
+from wsne_dgl.utils.chunks import CHUNK_VALUES, row_chunks
 from wsne_dgl.utils.jit import kernel
 from wsne_dgl.utils.threads import parallel_map
 
@@ -156,7 +156,10 @@ def _recur(operator: sp.csr_array, current: np.ndarray, previous: np.ndarray, *,
     def recur_rows(rows: slice) -> None:
         _add_neighbors(matrix, own_weight, current, rows.start, previous[rows])
 
-    parallel_map(recur_rows, row_chunks(*current.shape))
+    if current.size <= CHUNK_VALUES:  # less work than starting the threads is
+        recur_rows(slice(0, len(current)))
+    else:
+        parallel_map(recur_rows, row_chunks(*current.shape))
 
 
 @kernel(fastmath=True)
