@@ -128,6 +128,12 @@ def test_dates_as_people_write_them(spelling):
     assert later.features[0] == graph.features[1]
 
 
+@pytest.mark.parametrize("never", ["9999-12-31", "0001-01-01", "0000-00-00", "9999-12-31 23:59:59"])
+def test_the_never_of_a_database_is_an_empty_cell(never):
+    graph = as_graph(None, pd.DataFrame({"left": [never, "2020-01-01", never, "2021-01-01"]}))
+    assert graph.features.ravel().tolist() == pytest.approx([0, -1, 0, 1])
+
+
 def test_dates_that_read_both_ways_are_refused():
     frame = pd.DataFrame({"joined": ["01/02/2020", "03/02/2020"]})
     with pytest.raises(InputError, match="--column 'joined=date:%d/%m/%Y'"):

@@ -20,6 +20,8 @@ KINDS = ("number", "count", "category", "text", "vector")
 BAGS = ("count", "text")
 MAX_DENSE_EXTRA_COLUMNS = 256  # with more columns of categories and words than this, the features are sparse
 MAX_SCORE = 1e6  # standard deviations, for a column without fences
+EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("s")  # in nanoseconds, the year 9999 would overflow
+SECONDS_IN_A_DAY = 86_400
 
 
 def join_blocks(blocks: dict[str, Any], recipe: dict[str, Any]) -> tuple[Matrix | None, list[str] | None]:
@@ -75,7 +77,7 @@ def scale_block(block: Any, scaling: dict[str, Any]) -> Any:
 def as_floats(values: pd.Series, placeholders: Sequence[float] = ()) -> np.ndarray:
     """Numbers, flags or dates as float64, with NaN for an empty cell. Dates count days."""
     if values.dtype.kind == "M":
-        values = (values - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)
+        values = (values - EPOCH).dt.total_seconds() / SECONDS_IN_A_DAY
     floats = values.to_numpy(np.float64, na_value=np.nan)
     return np.where(np.isin(floats, placeholders), np.nan, floats) if placeholders else floats
 

@@ -142,21 +142,11 @@ def _parse_with_arrow(file: TextFile, first_line: int) -> tuple[list[Column], in
     dialect = file.dialect
     if dialect.padded_quotes:
         return None
-    comments = []
-
-    def on_other_width(row: pa.csv.InvalidRow) -> str:
-        if row.text.lstrip().startswith(COMMENT_MARKS) and "\n" not in row.text:
-            comments.append(row)
-            return "skip"
-        return "error" if row.text.replace(dialect.delimiter, "").strip() else "skip"
-
     if dialect.delimiter == WHITESPACE:  # Arrow has no such delimiter, so it reads whole lines, to be split below
         names, parse = ["line"], pa.csv.ParseOptions(delimiter="\x1f", quote_char=False)
     else:
         names = [str(place) for place in range(dialect.width)]
-        parse = pa.csv.ParseOptions(
-            delimiter=dialect.delimiter, newlines_in_values=True, invalid_row_handler=on_other_width
-        )
+        parse = pa.csv.ParseOptions(delimiter=dialect.delimiter, newlines_in_values=True)
     read = pa.csv.ReadOptions(column_names=names, skip_rows=first_line - 1, block_size=2 * MAX_LINE_BYTES)
     convert = pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()))
     try:
@@ -170,7 +160,7 @@ def _parse_with_arrow(file: TextFile, first_line: int) -> tuple[list[Column], in
     columns, _ = drop_blank_rows([tidy(column) for column in columns])
     n_rows = len(columns[0])
     columns = _drop_comments(columns, dialect)
-    n_comments = len(comments) + n_rows - len(columns[0])
+    n_comments = n_rows - len(columns[0])
     if dialect.delimiter == WHITESPACE:
         columns = _split_words(columns[0], dialect.width)
     return (columns, n_comments) if columns else None
