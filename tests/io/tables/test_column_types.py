@@ -214,3 +214,39 @@ def test_vectors_as_programs_print_them(cell):
 def test_times_with_a_zone(zone):
     graph = read_graph(None, pd.DataFrame({"seen": [f"2020-01-0{day} 10:00:00{zone}" for day in range(1, 7)]}))
     assert graph.notes["columns"] == {"seen": "date"}
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["$1,200.50", "-$3.00", "", "$40.00"], [1200.5, -3, np.nan, 40]),
+        (["£1,200", "£3", "NA", "£40"], [1200, 3, np.nan, 40]),
+        (["1.200,50 €", "-3,00 €", "", "40,00 €"], [1200.5, -3, np.nan, 40]),
+        (["12.5%", "-3%", "", "40 %"], [0.125, -0.03, np.nan, 0.4]),
+        (pd.to_timedelta(["90s", "1h", None, "1ms"]), [90, 3600, np.nan, 0.001]),
+    ],
+)
+def test_money_shares_and_durations_are_numbers(cells, expected):
+    graph = as_graph(np.zeros((4, 4)), pd.DataFrame({"x": cells}))
+    np.testing.assert_allclose(graph.node_table.x, expected)
+
+
+@pytest.mark.parametrize("cells", [["$1.50", "€2.50", "$3.25"], ["0.5", "50%", "0.25"]])
+def test_mixed_units_are_refused(cells):
+    with pytest.raises(InputError, match="expected a number in 'x'"):
+        as_graph(np.zeros((3, 3)), pd.DataFrame({"x": cells}))
+
+
+@pytest.mark.parametrize("mark", ";,|")
+def test_tags_in_one_cell_are_words(mark):
+    genres = ["action", "comedy", "crime", "drama", "war", "western"]
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"genres": [mark.join(rng.choice(genres, 3, replace=False)) for _ in range(N)]})
+    assert as_graph(None, frame).feature_names == [f"genres: {genre}" for genre in genres]
+
+
+def test_bytes_that_are_not_text_can_be_read_past(tmp_path):
+    frame = pd.DataFrame({"image": [b"\xff\xd8", b"\x89P", None], "x": [0.5, 1.5, 4]})
+    frame.to_parquet(tmp_path / "nodes.parquet")
+    for source in (frame, tmp_path / "nodes.parquet"):
+        assert read_graph(None, source).feature_names == ["x"]

@@ -17,7 +17,9 @@ PLAIN_NUMBER = r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?"
 COMMA_NUMBER = r"[-+]?(\d+|[1-9]\d{0,2}([.\p{Zs}]\d{3})+)(,\d+)?([eE][-+]?\d+)?"
 GROUPED_NUMBER = r"[-+]?([1-9]\d{0,2}(%s\d{3})+|\d{1,3})"  # with the thousands separator filled in
 # What a person would call a number, whether or not it has one reading.
-NUMBER_LIKE = rf"[-−($€£]*({PLAIN_NUMBER}|{COMMA_NUMBER}|{GROUPED_NUMBER % ','}(\.\d+)?)\s?[-%)€]?|[-+]?(?i:inf\w*)"
+_ANY_NUMBER = rf"{PLAIN_NUMBER}|{COMMA_NUMBER}|{GROUPED_NUMBER % ','}(\.\d+)?"
+NUMBER_LIKE = rf"[-−($€£]*\p{{Zs}}?({_ANY_NUMBER})\p{{Zs}}?[-%)$€£]?|[-+]?(?i:inf\w*)"
+UNIT_SIGNS = "%$€£"
 FEW_VALUES = 20  # as many as a scale or a short list of choices has
 COLUMN_ADVICE = ": correct it, say what the column is with --column, or leave it out with --ignore-columns"
 
@@ -27,6 +29,8 @@ def as_numbers(table: Table, place: int, advice: str = "") -> np.ndarray:
     column = table.columns[place]
     if pa.types.is_dictionary(column.type):
         column = column.cast(column.type.value_type)
+    if pa.types.is_duration(column.type):
+        return np.asarray(column) / np.timedelta64(1, "s")
     if is_text(column):
         plain = _plain_numbers(table, column)
         column = _parse_numbers(table, place, advice) if plain is None else plain
@@ -103,6 +107,18 @@ def _plain_numbers(table: Table, text: Column) -> Column | None:
 def _parse_numbers(table: Table, place: int, advice: str) -> Column:
     text = pc.replace_substring(table.text(place), "−", "-")
     text = missing_where(is_missing(text), text)
+    # A spreadsheet formats a whole column alike. Signs that differ, or that only some cells have, stay an error.
+    sign = next((sign for sign in UNIT_SIGNS if pc.all(pc.match_substring(text, sign)).as_py()), None)
+    if all_match(text, rf"-?[$£]{GROUPED_NUMBER % ','}"):  # where these signs lead, a comma parts the thousands
+        text = pc.replace_substring(text, ",", "")
+    if sign is not None:
+        text = pc.replace_substring_regex(text, rf"^(-?)[{sign}]\p{{Zs}}?|\p{{Zs}}?[{sign}]$", r"\1")
+    numbers = _without_separators(table, place, text, advice).cast(pa.float64())
+    return pc.divide(numbers, 100) if sign == "%" else numbers
+
+
+def _without_separators(table: Table, place: int, text: Column, advice: str) -> Column:
+    """The cells with a decimal point and nothing between the thousands, if they have only one reading."""
 
     def every(pattern: str) -> bool:
         return all_match(text, pattern, if_empty=True)
@@ -125,4 +141,5 @@ def _parse_numbers(table: Table, place: int, advice: str) -> Column:
 
 
 def _is_number(column: Column) -> bool:
-    return any(test(column.type) for test in (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal))
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
+    return any(test(column.type) for test in tests)

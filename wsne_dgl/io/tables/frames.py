@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from wsne_dgl.data.arrow import Column, to_arrow
+from wsne_dgl.io.tables.patterns import FIRST_CELLS
 from wsne_dgl.io.tables.table import Table
 from wsne_dgl.io.tables.vectors import vector_cells
 from wsne_dgl.io.tables.writing import PARQUET_SUFFIXES
@@ -78,6 +79,12 @@ def read_parquet(path: PathLike) -> Table:
 def _as_arrow(values: pd.Series) -> Column:
     if (vectors := vector_cells(values)) is not None:
         return vectors
+    if _holds_bytes(values):  # such as images or geometries, which need not be text
+        values = values.astype(object).str.decode("utf-8", "backslashreplace")
     column = to_arrow(np.asarray(values) if isinstance(values.dtype, pd.SparseDtype) else values)
     is_dictionary = isinstance(values.dtype, pd.ArrowDtype) and pa.types.is_dictionary(values.dtype.pyarrow_dtype)
     return column.dictionary_encode() if is_dictionary or isinstance(values.dtype, pd.CategoricalDtype) else column
+
+
+def _holds_bytes(values: pd.Series) -> bool:
+    return pd.api.types.infer_dtype(values.head(FIRST_CELLS).astype(object)) == "bytes"

@@ -127,7 +127,7 @@ def _fit_words(cells: pd.Series, kind: str | None) -> dict[str, Any]:
         return {"kind": "text"} if kind == "text" else _fit_category(counts)
     if name_key(str(cells.name)) in ("label", "name") and distinct > MOSTLY_DISTINCT * filled:
         return {}
-    has_several_words = counts.index[:1000].str.contains(r"\w\W*\s\W*\w|[^\W\d];\w").mean() > 0.5
+    has_several_words = counts.index[:1000].str.contains(r"\w\W*\s\W*\w|[^\W\d][;,|]\w").mean() > 0.5
     most_categories = max(min(FEW_VALUES, filled / 2), filled / FEW_VALUES)
     if has_several_words and distinct > min(MAX_CATEGORIES, most_categories):
         return {"kind": "text"}
