@@ -220,3 +220,13 @@ def test_a_first_line_that_counts_the_nodes_and_edges_is_not_guessed_at(write, f
     skipped = read_graph(path, header=True)
     assert (skipped.n_nodes, skipped.n_edges) == (8, 16)
     assert read_graph(path, header=False).n_edges == 17
+
+
+@pytest.mark.parametrize("text", ["source,target\na,b,\nb,c,\nc,d,\n", "source,target,\na,b\nb,c\nc,d\n"])
+def test_a_last_comma_on_the_rows_or_the_header_alone(text, write, edges_of):
+    assert set(edges_of(read_graph(write("edges.csv", text)))) == {("a", "b"), ("b", "c"), ("c", "d")}
+
+
+def test_an_edge_in_each_column_is_refused(write):
+    with pytest.raises(InputError, match="transpose it"):
+        read_graph(write("edge_index.txt", "1 1 2 2 3 4 5 5 6\n2 3 3 4 5 6 7 8 9\n"))

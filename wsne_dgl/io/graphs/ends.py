@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from wsne_dgl.errors import InputError
-from wsne_dgl.io.graphs.end_checks import Sample, check_first_two, check_not_cells
+from wsne_dgl.io.graphs.end_checks import ENDS_ADVICE, Sample, check_first_two, check_not_cells
 from wsne_dgl.io.options import FileOptions, ReadOptions
 from wsne_dgl.io.tables.delimited import Grid
 from wsne_dgl.io.tables.dialects import SPREADSHEET_SUFFIXES
@@ -31,6 +31,7 @@ END_NAMES = [
     if len(source) > 1 or not form.startswith("{}")
 ]
 SPAN_NAMES = (("from", "to"), ("start", "end"))  # which are as often the two ends of a period
+MIN_SIDEWAYS_EDGES = 8
 SEARCHED_COLUMNS = 12  # each two of them are compared
 
 
@@ -104,6 +105,11 @@ def end_columns(table: Table, options: ReadOptions) -> tuple[int, int]:
         places = places[1:]
     if len(places) < 2:
         raise InputError(f"{table.source}: expected two columns of node ids, found one (see --delimiter)")
+    if len(table) <= 3 and table.width >= MIN_SIDEWAYS_EDGES:  # as np.savetxt writes an edge_index
+        raise InputError(
+            f"{table.source}: it has {table.width:,} columns for {len(table)} row(s): "
+            f"if each column is an edge, transpose it; if two are the ends of the edges, {ENDS_ADVICE}"
+        )
     if table.width == 1:
         places.reverse()  # the index holds the sources
     if len(places) > 2 or _starts_with_fractions(table, places):

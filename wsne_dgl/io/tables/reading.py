@@ -113,12 +113,19 @@ def _split_header(
 
 
 def _header_above(grid: Grid, rows: list[list[str]], is_header: Callable[[list[str]], bool]) -> list[str] | None:
-    """A header that is not a full row: NumPy writes it as a comment, and R gives its row names no cell."""
+    """A header that is not a full row: NumPy writes it as a comment, and R gives its row names no cell.
+
+    Some exports end the rows with a delimiter and the header without, or the reverse.
+    """
     above = grid.line_above
     if above is None or _words_above_numbers(rows):
         return None
     if above.is_comment and len(above.cells) == len(grid.columns) and (is_header(above.cells) or not above.cells[0]):
         return above.cells  # a lone # is a spreadsheet's name for its row numbers
+    filled = above.cells if above.cells[-1] else above.cells[:-1]
+    if not above.is_comment and len(filled) == len(grid.columns) and is_header(filled):
+        grid.lines_above.pop()
+        return filled
     fits_row_names = not above.is_comment and len(above.cells) == len(grid.columns) - 1
     names_the_rows = len(above.cells) > 2 and above.cells[:3] == [cells[0] for cells in rows[:3]]
     if fits_row_names and (above.is_quoted or names_the_rows or is_header(above.cells)):
