@@ -1,5 +1,6 @@
 """GAE, VGAE and ARVGA: the paper preset of WSNE without its constraints."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -18,6 +19,7 @@ SETTINGS = ("dim", "hidden", "steps", "learning_rate", "batch_size", "fanout")
 WITHOUT_CONSTRAINTS = {"cel_weight": 0.0, "topology_optimisation": False}
 
 
+@dataclass(eq=False, repr=False)
 class VGAE(GraphEmbedder):
     """The variational graph auto-encoder, in mini-batches. sigmoid(zᵢ·zⱼ) scores an edge.
 
@@ -64,28 +66,16 @@ class VGAE(GraphEmbedder):
 
     variant: ClassVar[dict[str, Any]] = {}
 
-    def __init__(
-        self,
-        dim: int = 16,
-        *,
-        hidden: tuple[int, ...] = (32,),
-        steps: int = 200,
-        learning_rate: float = 0.005,
-        batch_size: int = 1024,
-        fanout: int = 10,
-        device: str = "auto",
-        n_clusters: int | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.dim = dim
-        self.hidden = hidden
-        self.steps = steps
-        self.learning_rate = learning_rate
-        self.batch_size = batch_size
-        self.fanout = fanout
-        self.device = device
-        self.n_clusters = n_clusters
-        self.random_state = random_state
+    dim: int = 16
+    _: KW_ONLY
+    hidden: tuple[int, ...] = (32,)
+    steps: int = 200
+    learning_rate: float = 0.005
+    batch_size: int = 1024
+    fanout: int = 10
+    device: str = "auto"
+    n_clusters: int | None = None
+    random_state: int | None = None
 
     def _seed(self) -> int:
         """Ranks train one model, so they must share a seed that was left unset."""

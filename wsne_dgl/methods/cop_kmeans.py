@@ -1,5 +1,6 @@
 """COP-k-means as an estimator, on any array or on a graph's features."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +23,7 @@ from wsne_dgl.utils.checks import check_count
 from wsne_dgl.utils.seeds import resolve_seed
 
 
+@dataclass(eq=False, repr=False)
 class COPKMeans(ClusterMixin, BaseEstimator):
     """k-means that keeps must-links together and cannot-links apart, and always gives k non-empty clusters.
 
@@ -63,13 +65,11 @@ class COPKMeans(ClusterMixin, BaseEstimator):
     [True, True, True, False, False]
     """
 
-    def __init__(
-        self, n_clusters: int = 8, *, n_init: int | str = "auto", max_iter: int = 100, random_state: int | None = None
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    n_init: int | str = "auto"
+    max_iter: int = 100
+    random_state: int | None = None
 
     def fit(
         self,

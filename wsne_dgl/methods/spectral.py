@@ -1,5 +1,6 @@
 """Spectral embedding and clustering, from the eigenvectors of the normalised Laplacian."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ DEFAULT_DIM = 16
 ROUNDING = 1e-7  # of an entry of a float32 eigenvector
 
 
+@dataclass(eq=False, repr=False)
 class SpectralEmbedding(GraphEmbedder):
     """The leading eigenvectors of D^-½ A D^-½, with each row at unit length.
 
@@ -53,18 +55,11 @@ class SpectralEmbedding(GraphEmbedder):
     (34, 4)
     """
 
-    def __init__(
-        self,
-        dim: int | None = None,
-        *,
-        regularization: float = 1.0,
-        n_clusters: int | None = None,
-        random_state: int | None = None,
-    ) -> None:
-        self.dim = dim
-        self.regularization = regularization
-        self.n_clusters = n_clusters
-        self.random_state = random_state
+    dim: int | None = None
+    _: KW_ONLY
+    regularization: float = 1.0
+    n_clusters: int | None = None
+    random_state: int | None = None
 
     def _embed(self, graph: Graph, seed: int) -> np.ndarray:
         return _unit_embedding(_eigenvectors(graph, self._dim_for(graph), self.regularization, seed))
@@ -82,6 +77,7 @@ class SpectralEmbedding(GraphEmbedder):
         return self.dim
 
 
+@dataclass(eq=False, repr=False)
 class SpectralClustering(ClusterMixin, GraphEmbedder):
     """COP-k-means on a `SpectralEmbedding` with a column for each cluster.
 
@@ -114,20 +110,12 @@ class SpectralClustering(ClusterMixin, GraphEmbedder):
     True
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        affinity: str = "auto",
-        n_neighbors: int = 10,
-        regularization: float = 1.0,
-        random_state: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.affinity = affinity
-        self.n_neighbors = n_neighbors
-        self.regularization = regularization
-        self.random_state = random_state
+    n_clusters: int = 8
+    _: KW_ONLY
+    affinity: str = "auto"
+    n_neighbors: int = 10
+    regularization: float = 1.0
+    random_state: int | None = None
 
     def _as_graph(self, graph: Any, features: Any) -> Graph:
         if self.affinity not in ("auto", "precomputed"):

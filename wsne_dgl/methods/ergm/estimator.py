@@ -1,7 +1,7 @@
 """The exponential-family random graph model, as an estimator."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -34,6 +34,7 @@ MIN_SPACING, SPACING_PER_EDGE = 10_000, 50  # proposals between simulated graphs
 BURN_IN_GRAPHS = 10  # drawn and dropped, to forget the observed graph
 
 
+@dataclass(eq=False, repr=False)
 class ERGM(BaseEstimator):
     """P(G) ∝ exp(θ·s(G)), for the statistics s that a statnet formula names. Edge weights are not modelled.
 
@@ -76,24 +77,14 @@ class ERGM(BaseEstimator):
     {'edges': -1.447}
     """
 
-    def __init__(
-        self,
-        terms: str = "edges",
-        *,
-        method: str = "mle",
-        directed: bool | None = None,
-        effective_size: int = 400,
-        max_proposals: int | None = None,
-        max_pairs: int = 4_000_000,
-        random_state: int | None = None,
-    ) -> None:
-        self.terms = terms
-        self.method = method
-        self.directed = directed
-        self.effective_size = effective_size
-        self.max_proposals = max_proposals
-        self.max_pairs = max_pairs
-        self.random_state = random_state
+    terms: str = "edges"
+    _: KW_ONLY
+    method: str = "mle"
+    directed: bool | None = None
+    effective_size: int = 400
+    max_proposals: int | None = None
+    max_pairs: int = 4_000_000
+    random_state: int | None = None
 
     def fit(self, graph: Any, y: None = None, *, features: Any = None) -> Self:
         """Estimate the coefficients.

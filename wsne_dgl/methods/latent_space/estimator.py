@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -27,6 +28,7 @@ PAIRS_PER_NODE, MIN_PAIRS = 4, 16_384  # they cost about as much as the edges of
 MIN_STEPS, MAX_STEPS, NODE_STEPS = 300, 1000, 30_000_000
 
 
+@dataclass(eq=False, repr=False)
 class LatentSpace(GraphEmbedder):
     """logit P(i→j) = α − ‖xᵢ − xⱼ‖² + β·zᵢⱼ + γ₁·zᵢ + γ₂·zⱼ, with γ₁ = γ₂ when undirected.
 
@@ -77,28 +79,16 @@ class LatentSpace(GraphEmbedder):
     (34, 2)
     """
 
-    def __init__(
-        self,
-        dim: int = 2,
-        *,
-        n_clusters: int | None = None,
-        directed: bool = False,
-        penalty: float = 0.1,
-        exact: bool | str = "auto",
-        steps: int | str = "auto",
-        batch_size: int | str = "auto",
-        learning_rate: float = 0.4,
-        random_state: int | None = None,
-    ) -> None:
-        self.dim = dim
-        self.n_clusters = n_clusters
-        self.directed = directed
-        self.penalty = penalty
-        self.exact = exact
-        self.steps = steps
-        self.batch_size = batch_size
-        self.learning_rate = learning_rate
-        self.random_state = random_state
+    dim: int = 2
+    _: KW_ONLY
+    n_clusters: int | None = None
+    directed: bool = False
+    penalty: float = 0.1
+    exact: bool | str = "auto"
+    steps: int | str = "auto"
+    batch_size: int | str = "auto"
+    learning_rate: float = 0.4
+    random_state: int | None = None
 
     def fit(self, graph: Any, y: None = None, *, pair_features: Any = None, **inputs: Any) -> Self:
         """Find the positions and the coefficients.
