@@ -17,9 +17,10 @@ import scipy.sparse as sp
 from wsne_dgl.data.extremes import column_fences, fences, find_nines, find_placeholders
 from wsne_dgl.data.feature_map import inverse_frequency
 from wsne_dgl.io.tables.cells import FEW_VALUES
-from wsne_dgl.io.tables.codes import are_whole, has_code_name, levels_of, look_like_codes
+from wsne_dgl.io.tables.codes import has_code_name, levels_of, look_like_codes
 from wsne_dgl.io.tables.column_features import BAGS, as_floats, category_names, feature_blocks, scale_block
 from wsne_dgl.io.tables.column_types import TypedColumn
+from wsne_dgl.io.tables.patterns import are_whole
 from wsne_dgl.io.tables.table import name_key
 from wsne_dgl.io.tables.vectors import is_vector_column, vector_matrix
 from wsne_dgl.io.tables.words import WordCounts
@@ -93,7 +94,7 @@ def _fit_numbers(cells: pd.Series, values: np.ndarray, typed: TypedColumn) -> di
         is_flag = bool(np.isin(values, [0, 1]).all())
         if (has_code_name(str(cells.name)) and not is_flag) or look_like_codes(values):
             category = _fit_category(category_names(cells).value_counts())
-            return category and category | {"codes": True}
+            return category | {"codes": True} if category else {}
         if levels := levels_of(values):
             column["levels"] = levels
 
@@ -126,7 +127,7 @@ def _fit_words(cells: pd.Series, kind: str | None) -> dict[str, Any]:
         return {"kind": "text"} if kind == "text" else _fit_category(counts)
     if name_key(str(cells.name)) in ("label", "name") and distinct > MOSTLY_DISTINCT * filled:
         return {}
-    has_several_words = counts.index[:1000].str.contains(r"\w\W*\s\W*\w|[^\W\d];\w").mean() > 0.5
+    has_several_words = counts.index[:1000].str.contains(r"\w\W*\s\W*\w|[^\W\d][;,|]\w").mean() > 0.5
     most_categories = max(min(FEW_VALUES, filled / 2), filled / FEW_VALUES)
     if has_several_words and distinct > min(MAX_CATEGORIES, most_categories):
         return {"kind": "text"}
