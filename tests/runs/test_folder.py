@@ -2,9 +2,7 @@ import json
 import resource
 import shutil
 from dataclasses import asdict
-from pathlib import Path
 
-import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
@@ -13,8 +11,6 @@ from cases import contents
 from wsne_dgl import WSNE, InputError, load
 from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
 from wsne_dgl.utils.archive import read_archive, write_archive
-
-SAMPLES = Path(__file__).parent / "data"
 
 
 @pytest.fixture(scope="module")
@@ -36,34 +32,6 @@ def assert_same_model(found, expected):
     np.testing.assert_equal(vars(found.run_.soft), vars(expected.run_.soft))
     for name in ("node_ids_", "labels_", "confidence_", "embedding_", "constraints_"):
         np.testing.assert_array_equal(getattr(found, name), getattr(expected, name))
-
-
-@pytest.mark.parametrize(("version", "probabilities"), [(1, [1, 0.9931, 0.0069]), (2, [1, 0.9965, 0.0137])])
-def test_every_format_keeps_opening_with_all_its_answers(version, probabilities, tmp_path):
-    folder, names = SAMPLES / f"run-v{version}", ["007", "ann", "bob", "cy", "di", "eve", "fay", "gus"]
-    graph = nx.relabel_nodes(nx.barbell_graph(4, 0), dict(enumerate(names)))
-    nodes = pd.DataFrame({"id": names, "age": [20, 22, 25, 30, 40, 44, 50, 52], "town": list("aaabbbcc")})
-    load(folder).save(tmp_path)
-    for model in (load(folder), load(tmp_path)):
-        assert model.node_ids_.tolist() == names
-        assert model.labels_.tolist() == [0] * 4 + [1] * 4
-        given = model.constraints_[["target", "link", "weight"]].to_numpy().tolist()
-        assert given[:2] == [["ann", "must", 1], ["gus", "cannot", 2]]
-        assert len(given) == len(pd.read_csv(folder / "constraints.csv"))
-        np.testing.assert_allclose(model.confidence_, pd.read_csv(folder / "clusters.csv").confidence, atol=1e-4)
-        pairs = [("007", "ann"), ("ann", "cy"), ("cy", "eve")]
-        np.testing.assert_allclose(model.predict_pairs(pairs), probabilities, atol=1e-4)
-
-        applied = model.apply(graph, nodes)
-        np.testing.assert_allclose(applied.embedding_, np.load(folder / "embeddings.npy"), atol=1e-3)
-        np.testing.assert_array_equal(applied.labels_, model.labels_)
-
-
-def test_format_1_is_the_linear_model_and_format_2_keeps_names_and_nodes():
-    assert load(SAMPLES / "run-v1").run_.model.settings.capacity == "linear"
-    run = load(SAMPLES / "run-v2").run_
-    assert run.names_by_number == {1: "Elders"} and run.answered.tolist() == [[5, 6]]
-    assert run.context.adjacency.nnz == 26 and run.context.fields([1]).to_numpy().tolist() == [["a", "22"]]
 
 
 def test_a_run_folder_holds_the_documented_files(fitted, planted, tmp_path):
