@@ -14,8 +14,10 @@ PULL = 4.0  # the most log odds that judgements add to a pair around them, or ta
 FAINT = 0.01  # weaker links and resemblances are dropped, which keeps the products sparse
 MOST_SPREAD = 2000  # judgements of each kind, the latest, which bounds the memory
 WEAKEST_MERGE = 0.002  # a pair that comes together later than this is as good as apart
-CUT_GRID = np.linspace(-6, 2, 81)  # log odds
-CUT_TOLERANCE = 1.0  # in log odds: following a smaller drift only undoes what the answers have settled
+SHIFTS = np.linspace(-5, 5, 101)  # of the cut, in log odds
+LEAST_SHIFT = 1.0  # following a smaller one only undoes what the answers have settled
+# Most of an interview's pairs come together within this many log odds of the cut, and at most two fifths of others.
+BORDER = 2.0
 
 
 def with_surroundings(candidates: Candidates, log_odds: np.ndarray, kept: Constraints) -> np.ndarray:
@@ -43,16 +45,24 @@ def with_surroundings(candidates: Candidates, log_odds: np.ndarray, kept: Constr
     return adjusted
 
 
-def fitted_cut(candidates: Candidates, chances: np.ndarray, judged: Constraints, usual: float) -> float:
-    """The strength down to which clusters should merge, from that at which each judged pair would come together."""
+def cut_shift(
+    candidates: Candidates, chances: np.ndarray, judged: Constraints, *, usual: float, borderline: bool
+) -> float:
+    """The log odds to add to the `usual` cut, from the strength at which each judged pair would come together.
+
+    Only borderline judgements say where to stop: those known to be `borderline`, or that those strengths show to be.
+    """
+    if len(judged) == 0:
+        return 0.0
     unsettled = np.zeros(candidates.n_records, bool)
     tree = Dendrogram.grow(candidates.pairs, chances, judged[:0], unsettled, floor=WEAKEST_MERGE)
     strengths = _joining_strengths(tree.merges, tree.strengths, candidates.n_records, judged.pairs.astype(np.int64))
-    margins = logit(strengths.clip(WEAKEST_MERGE / 2, 0.999)) - CUT_GRID[:, None]
-    misfit = np.logaddexp(0, np.where(judged.must, -margins, margins)).sum(axis=1)
-    drift = CUT_GRID - logit(usual)
-    best = np.argmin(misfit + drift**2 / 2)
-    return usual if abs(drift[best]) < CUT_TOLERANCE else float(expit(CUT_GRID[best]))
+    margins = logit(strengths.clip(WEAKEST_MERGE / 2, 0.999)) - logit(usual)
+    signs = np.where(judged.must, 1, -1)
+    shift = min(SHIFTS, key=lambda shift: np.logaddexp(0, signs * (shift - margins)).sum() + shift**2 / 2)
+    # Raising the cut shatters the small clusters that no question was about, so this sign alone only ever lowers it.
+    borderline = borderline or bool(shift < 0 and np.median(np.abs(margins - shift)) < BORDER)
+    return float(shift) if borderline and abs(shift) >= LEAST_SHIFT else 0.0
 
 
 def _resemblance(links: sp.csr_array, records: np.ndarray) -> sp.csr_array:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from wsne_dgl.entities.candidates import Candidates
 from wsne_dgl.entities.records import Records
@@ -23,14 +23,16 @@ class PairModel:
     first: np.ndarray
     second: np.ndarray
     share: float  # of the lookalike pairs that are matches
+    cut_shift: float = 0.0  # in log odds, where the judgements show that merging should stop sooner or later
 
     @property
     def cut(self) -> float:
         """The strength down to which clusters merge.
 
-        It is below a half, and lowest for large entities, because their means take in their least alike pairs.
+        It is usually below a half, and lowest for large entities, because their means take in their least alike pairs.
         """
-        return SMALL_ENTITY_CUT + self.share * (LARGE_ENTITY_CUT - SMALL_ENTITY_CUT)
+        usual = SMALL_ENTITY_CUT + self.share * (LARGE_ENTITY_CUT - SMALL_ENTITY_CUT)
+        return float(expit(logit(usual) + self.cut_shift))
 
 
 @dataclass(frozen=True)

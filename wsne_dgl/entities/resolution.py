@@ -1,7 +1,7 @@
 """From candidates and judgements to entities. This needs no records, so it is quick enough to repeat after answers."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,7 +12,7 @@ from wsne_dgl.clustering.soft import SoftClusters
 from wsne_dgl.constraints.contradictions import find_doubts
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.entities.candidates import Candidates
-from wsne_dgl.entities.influence import fitted_cut, with_surroundings
+from wsne_dgl.entities.influence import cut_shift, with_surroundings
 from wsne_dgl.entities.linkage import Dendrogram, components
 from wsne_dgl.entities.pair_model import Learnt, learn
 from wsne_dgl.pairs.suspicion import chance_wrong
@@ -44,12 +44,17 @@ def resolve(
     """
     learnt = learn(candidates, constraints, noisy)
     kept = believed(constraints, learnt.held_out, noisy)
+    if n_clusters is None:
+        learnt = with_fitted_cut(learnt, candidates, kept, borderline=learnt.fairness < BORDERLINE)
     cut = learnt.model.cut if n_clusters is None else 0
-    # Borderline judgements say where to stop. Fair ones, half of them matches, would draw the cut too low.
-    if n_clusters is None and learnt.fairness < BORDERLINE:
-        cut = fitted_cut(candidates, expit(learnt.log_odds), kept, usual=cut)
     chances = expit(with_surroundings(candidates, learnt.log_odds, kept))
     return Resolution(link(candidates, chances, kept, cut=cut, n_clusters=n_clusters or 1), learnt, kept)
+
+
+def with_fitted_cut(learnt: Learnt, candidates: Candidates, kept: Constraints, *, borderline: bool) -> Learnt:
+    """The same pair model, with its cut where the judgements put it."""
+    shift = cut_shift(candidates, expit(learnt.log_odds), kept, usual=learnt.model.cut, borderline=borderline)
+    return replace(learnt, model=replace(learnt.model, cut_shift=shift))
 
 
 def link(

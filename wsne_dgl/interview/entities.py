@@ -10,11 +10,11 @@ from scipy.special import expit
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.entities.calibration import calibrated
 from wsne_dgl.entities.candidates import Candidates
-from wsne_dgl.entities.influence import WEAKEST_MERGE, fitted_cut, with_surroundings
+from wsne_dgl.entities.influence import WEAKEST_MERGE, with_surroundings
 from wsne_dgl.entities.linkage import Dendrogram
 from wsne_dgl.entities.model import Entities
 from wsne_dgl.entities.pair_model import learn
-from wsne_dgl.entities.resolution import Resolution, soft_entities, with_copies
+from wsne_dgl.entities.resolution import Resolution, soft_entities, with_copies, with_fitted_cut
 from wsne_dgl.interview.answers import DOUBT, Evidence, Question
 from wsne_dgl.interview.entity_questions import chance_wrong_of_latest, merges_and_splits
 from wsne_dgl.pairs.suspicion import suspicion
@@ -108,7 +108,7 @@ class EntityGuide:
         learnt = learn(candidates, judgements, noisy=False)
         cut = self._first.cut
         if not self._keeps_cut:
-            cut = fitted_cut(candidates, expit(learnt.log_odds), judgements, usual=learnt.model.cut)
+            cut = with_fitted_cut(learnt, candidates, judgements, borderline=True).model.cut
         return Lesson(self.watched, candidates, learnt.log_odds, cut)
 
 
@@ -173,6 +173,7 @@ class EntityView:
         if self._is_as_fitted and np.array_equal(labels, run.labels):
             return run
         learnt = learn(entities.candidates, judgements, noisy=False)
+        learnt = with_fitted_cut(learnt, entities.candidates, judgements, borderline=True)
         refitted = calibrated(entities.records, entities.candidates, judgements, Resolution(labels, learnt, judgements))
         soft = soft_entities(entities.candidates, expit(learnt.log_odds), labels, judgements)
         return replace(
