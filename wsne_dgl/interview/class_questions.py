@@ -78,7 +78,8 @@ class ClassQuestions:
     def _merges(self) -> list[tuple[float, Question]]:
         """Whether two classes are one, with the worth of asking, the best last."""
         anchors, judgements = self.placement.anchors, self.evidence.judgements
-        apart = np.flatnonzero(~judgements.must)
+        # The fit drew its borders to keep its own cannot-links, even through a class, so those are no evidence.
+        apart = np.flatnonzero(~judgements.must & self.is_new)
         first, second = self.judged_classes[apart].T
         refusals, refusal = np.zeros((2, len(anchors), len(anchors)), np.int64)
         np.add.at(refusals, (np.r_[first, second], np.r_[second, first]), 1)
@@ -96,7 +97,7 @@ class ClassQuestions:
             pair, parting = (int(anchors[small][0]), int(anchors[large][0])), refusal[small, large]
             if self.evidence.is_open(pair):
                 merges.append((worth[small, large], Question(pair)))
-            elif refusals[small, large] == 1 and self.is_new[parting]:
+            elif refusals[small, large] == 1:
                 merges.append((worth[small, large], Question(tuple(judgements.pairs[parting].tolist()), repeat=True)))
         return merges
 

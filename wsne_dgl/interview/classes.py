@@ -14,7 +14,7 @@ from wsne_dgl.clustering.soft import SoftClusters
 from wsne_dgl.clustering.unguided import emphasised_view
 from wsne_dgl.interview.answers import Evidence, Question
 from wsne_dgl.interview.class_questions import ClassQuestions
-from wsne_dgl.interview.placement import Placement, chances_of, groups_to_place
+from wsne_dgl.interview.placement import VOTE_SHARPNESS, Placement, chances_of, groups_to_place
 from wsne_dgl.interview.self_training import SelfTrained
 from wsne_dgl.interview.start import Start
 from wsne_dgl.pairs.suspicion import suspicion
@@ -82,6 +82,7 @@ class ClassView:
         self._is_new = evidence.new_since(guide.fitted)
         weight = START_WEIGHT + len(guide.fitted.judgements) / FITTED_PER_ANSWER
         self._trust = weight / (weight + np.count_nonzero(self._is_new))
+        self._trust_in_fit = self._trust * (1 - START_WEIGHT / weight)
         seeds = np.fromiter(_seeds(guide.typical, evidence, self._is_new), np.int64)
         groups = groups_to_place(start, seeds, evidence, self._is_new)
         self._placement = Placement.of(start, seeds, evidence, groups, self._trust)
@@ -141,10 +142,10 @@ class ClassView:
         run = self._guide.run
         if not self._is_new.any() and self._guide.is_fitted and np.array_equal(numbers[self.labels], run.labels):
             return run
-        return self.in_place_of(run, numbers)
+        return self.in_place_of(replace(run, constraints=self._evidence.judgements), numbers)
 
     def in_place_of(self, run: Run, numbers: np.ndarray) -> Run:
-        """The same for any run of these nodes, whatever its embedding."""
+        """The same for any run of these nodes, whatever its embedding. It keeps its own judgements."""
         shape = len(self.labels), min(KEPT_CANDIDATES, self.n_clusters)
         soft = SoftClusters(np.empty(shape, np.int32), np.empty(shape, np.float16))
         for rows, votes in self._votes():
@@ -153,7 +154,7 @@ class ClassView:
         head = _head_for(run.embedding, self.labels, self.landmarks)
         alone = soft_clusters(run.embedding, head)
         unexplained = np.flatnonzero(alone.clusters[:, 0] != self.labels)
-        judgements, labels = self._evidence.judgements, numbers[self.labels]
+        judgements, labels = run.constraints, numbers[self.labels]
         # Judged by the head alone, since in the votes each judgement vouches for itself.
         log_odds = run.model.classifier.log_odds(run.embedding, alone, judgements.pairs)
         return replace(
@@ -163,7 +164,6 @@ class ClassView:
             confidence=self.confidence,
             soft=soft,
             pinned=np.union1d(self._evidence.closure.nodes, unexplained),
-            constraints=judgements,
             suspicion=suspicion(log_odds, judgements.at_mean_weight_one(), labels),
         )
 
@@ -187,6 +187,10 @@ class ClassView:
         labels, confidence = np.empty(len(start.labels), np.int64), np.empty(len(start.labels), np.float32)
         for rows, votes in self._votes():
             labels[rows], confidence[rows] = votes.argmax(axis=1), votes.max(axis=1)
+        # The fit's own confidence rests on held-out judgements, so it counts for as long as those do.
+        is_unmoved = labels == self._placement.class_of_cluster[start.labels]
+        is_unmoved[self._pinned[0]] = False
+        confidence += self._trust_in_fit * is_unmoved * (start.confidence - confidence)
         return labels, confidence
 
     def _votes(self) -> Iterator[tuple[slice, np.ndarray]]:
@@ -205,7 +209,12 @@ class ClassView:
 
     def _own_votes(self, rows: slice) -> np.ndarray:
         scores = self._labeller.scores(self._guide.start.points(rows))
-        return self._with_pins(softmax(self._placement.calibrated_sharpness * scores), first=rows.start)
+        votes = (1 - self._lapse) * softmax(VOTE_SHARPNESS * scores) + self._lapse / self.n_clusters
+        return self._with_pins(votes, first=rows.start)
+
+    @cached_property
+    def _lapse(self) -> float:
+        return self._placement.lapse(self._evidence.judgements.pairs[self._is_new])
 
     def _with_pins(self, votes: np.ndarray, first: int) -> np.ndarray:
         """Make the pinned nodes certain, in the votes of the nodes from `first` on."""

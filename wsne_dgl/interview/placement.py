@@ -5,13 +5,11 @@ node that the judge parts from every likely class founds a new one.
 """
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.linalg import cho_solve, solve_triangular
-from scipy.special import log_softmax
 
 from wsne_dgl.interview.answers import Evidence
 from wsne_dgl.interview.start import Points, Start
@@ -22,8 +20,9 @@ NOISE = 0.5  # the variance of a node's class about what its place suggests
 SHARPNESS = 6.0  # from the regression's scores to logits
 NEW_CLASS = 0.02  # a node founds a class when no class that it may join has this chance,
 MOST_REFUSALS = 5  # or when it has been parted from this many: asking about them all costs too much
-SHARPNESS_GRID = np.geomspace(2, 16, 25)
-SHARPNESS_SPREAD = 0.5  # of its logarithm, over graphs
+VOTE_SHARPNESS = 9.0  # the same for a node's final votes, which its neighbours' and the lapse then soften
+LAPSES = np.linspace(0.02, 0.92, 19)
+USUAL_LAPSE = 0.5  # the scale of an exponential prior over those
 # The regression is cubic in its nodes. Older ones keep their class, but stop pulling others.
 MOST_EXAMPLES = 800
 
@@ -112,14 +111,15 @@ class Placement:
         """(examples, classes): what each example would score had it not been one."""
         return self.targets - self.weights / self.precision.diagonal()[:, None]
 
-    @cached_property
-    def calibrated_sharpness(self) -> float:
-        """From scores to honest logits: what best foretells the class of each example from the others."""
-        is_test = (self.targets.max(axis=1) == 1) & ~np.isin(self.examples, [nodes[0] for nodes in self.anchors])
-        logits = SHARPNESS_GRID[:, None, None] * self.left_out_scores()[is_test]
-        fit = (log_softmax(logits, axis=2) * self.targets[is_test]).sum(axis=(1, 2))
-        drift = np.log(SHARPNESS_GRID / SHARPNESS) / SHARPNESS_SPREAD
-        return float(SHARPNESS_GRID[np.argmax(fit - drift**2 / 2)])
+    def lapse(self, answered: np.ndarray) -> float:
+        """The share of nodes whose class the scores say nothing about, by how they foretell the `answered` nodes."""
+        is_test = np.isin(self.examples, answered)
+        is_test &= ~np.isin(self.examples, np.r_[self.seeds, [nodes[0] for nodes in self.anchors]])
+        possible = self.targets[is_test] > 0
+        foretold = (softmax(VOTE_SHARPNESS * self.left_out_scores()[is_test]) * possible).sum(axis=1)
+        likelihoods = np.outer(1 - LAPSES, foretold) + np.outer(LAPSES, possible.mean(axis=1))
+        log_posterior = np.log(likelihoods).sum(axis=1) - LAPSES / USUAL_LAPSE
+        return float(softmax(log_posterior[None])[0] @ LAPSES)
 
 
 def chances_of(scores: np.ndarray) -> np.ndarray:
@@ -132,13 +132,16 @@ def groups_to_place(start: Start, seeds: np.ndarray, evidence: Evidence, is_new:
     judgements = evidence.judgements
     # Seeds first and then the oldest, so that the node which stands for a group does not change.
     by_age = pd.unique(np.r_[seeds, judgements.pairs.ravel()])
-    recent = np.r_[seeds, pd.unique(judgements.pairs[::-1].ravel())[:MOST_EXAMPLES]]
+    # Every group that an answer is about needs a member here, or it would stay where the fit put it.
+    answered = pd.Series(judgements.pairs[is_new].ravel())
+    leaders = answered.groupby(evidence.closure.group_of(answered.to_numpy()), sort=False).first()
+    recent = np.r_[seeds, pd.unique(np.r_[leaders[::-1], judgements.pairs[::-1].ravel()])[:MOST_EXAMPLES]]
     members: dict[int, list[int]] = {}
     for node in by_age[np.isin(by_age, recent)].tolist():
         members.setdefault(evidence.unit(node), []).append(node)
 
     cluster_of_unit = {evidence.unit(seed): cluster for cluster, seed in enumerate(seeds.tolist())}
-    questioned = {evidence.unit(node) for node in np.unique(judgements.pairs[is_new]).tolist()}
+    questioned = {evidence.unit(node) for node in leaders.tolist()}
     groups = []
     for unit, nodes in members.items():
         fitted_in = None if unit in questioned else int(start.labels[nodes[0]])
