@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wsne_dgl.interview.answers import DOUBT, Evidence, Question
+from wsne_dgl.interview.answers import DOUBT, Evidence, Pair, Question
 from wsne_dgl.interview.placement import NOISE, Placement, chances_of
 from wsne_dgl.interview.start import Points
 
@@ -52,6 +52,10 @@ class ClassQuestions:
             yield question
             asked += 1
         yield from (question for _, question in reversed(merges) if not question.repeat)
+
+    def likeliest_merge(self) -> Pair | None:
+        """The best open question about two classes."""
+        return next((question.pair for _, question in reversed(self._merges()) if not question.repeat), None)
 
     @cached_property
     def _labels(self) -> np.ndarray:

@@ -12,7 +12,7 @@ from wsne_dgl.clustering.assignment import KEPT_CANDIDATES, soft_clusters
 from wsne_dgl.clustering.head import ClusterHead
 from wsne_dgl.clustering.soft import SoftClusters
 from wsne_dgl.clustering.unguided import emphasised_view
-from wsne_dgl.interview.answers import Evidence, Question
+from wsne_dgl.interview.answers import Evidence, Pair, Question
 from wsne_dgl.interview.class_questions import ClassQuestions
 from wsne_dgl.interview.placement import VOTE_SHARPNESS, Placement, chances_of, groups_to_place
 from wsne_dgl.interview.self_training import SelfTrained
@@ -37,18 +37,27 @@ HEAD_NODES = 10_000
 HEAD_FREEDOM = 3.0  # scikit-learn's C: the labels are smooth, so they need little shrinkage
 
 
-class ClassGuide:
-    """The start, its seeds and the edges. Seeds are judged nodes where they can be: the fit's, or `seeds_from`."""
+def class_grains(run: Run) -> dict[str, int]:
+    """How many clusters each grain starts with."""
+    n_fitted = int(np.count_nonzero(np.bincount(run.labels)))
+    return {
+        "coarser": max(1, min(n_fitted - 1, round(COARSER * n_fitted))),
+        "fitted": n_fitted,
+        "finer": min(len(run.ids), max(n_fitted + 1, round(FINER * n_fitted))),
+    }
 
-    def __init__(self, run: Run, grain: str, *, seeds_from: Evidence | None = None) -> None:
-        self.run, self.fitted, self.is_fitted = run, Evidence.of(run), grain == "fitted"
-        n_fitted = int(np.count_nonzero(np.bincount(run.labels)))
-        self.grains = {
-            "coarser": max(1, min(n_fitted - 1, round(COARSER * n_fitted))),
-            "fitted": n_fitted,
-            "finer": min(len(run.ids), max(n_fitted + 1, round(FINER * n_fitted))),
-        }
-        self.start = Start.of(run, None if self.is_fitted else self.grains[grain])
+
+class ClassGuide:
+    """The start, its seeds and the edges.
+
+    It starts from the run's clusters, or from `n_clusters` new ones. Seeds are judged nodes where they can be: the
+    fit's, or those of `seeds_from`.
+    """
+
+    def __init__(self, run: Run, n_clusters: int | None = None, *, seeds_from: Evidence | None = None) -> None:
+        self.run, self.fitted, self.is_fitted = run, Evidence.of(run), n_clusters is None
+        self.grains = class_grains(run)
+        self.start = Start.of(run, n_clusters)
         self.sample_points = self.start.points(self.start.sample)
         self.operator, self.edge_trust = _spreading_operator(run, self.start.labels)
         typicality = self.start.confidence
@@ -118,24 +127,17 @@ class ClassView:
 
     def questions(self) -> Iterator[Question]:
         """Best first."""
-        guide, (pinned, classes) = self._guide, self._pinned
-        chances = chances_of(self._labeller.scores(guide.sample_points))
-        judged_classes = classes[np.searchsorted(pinned, self._evidence.judgements.pairs)]
-        yield from ClassQuestions(
-            self._placement,
-            self._evidence,
-            self._is_new,
-            guide.start.sample,
-            guide.sample_points,
-            chances,
-            judged_classes,
-        )
+        yield from self._questions()
         for node in np.argsort(self.confidence, kind="stable").tolist():
             yield Question((node, int(self.landmarks[self.labels[node]])))
         # Only a batch, or a graph that is nearly all judged, comes this far.
         closure = self._evidence.closure
         units = np.r_[self.landmarks, closure.members[closure.starts], closure.free_nodes(len(self.labels))]
         yield from (Question((node, anchor)) for anchor, node in combinations(units.tolist(), 2))
+
+    def likeliest_merge(self) -> Pair | None:
+        """The anchors of the two classes that are likeliest to be one, of those that no judgement parts."""
+        return self._questions().likeliest_merge()
 
     def as_run(self, numbers: np.ndarray) -> Run:
         """The run with these classes, and with a head that gives them to new nodes."""
@@ -166,6 +168,13 @@ class ClassView:
             pinned=np.union1d(self._evidence.closure.nodes, unexplained),
             suspicion=suspicion(log_odds, judgements.at_mean_weight_one(), labels),
         )
+
+    def _questions(self) -> ClassQuestions:
+        points, (pinned, classes) = self._guide.sample_points, self._pinned
+        chances = chances_of(self._labeller.scores(points))
+        judged_classes = classes[np.searchsorted(pinned, self._evidence.judgements.pairs)]
+        sample = self._guide.start.sample
+        return ClassQuestions(self._placement, self._evidence, self._is_new, sample, points, chances, judged_classes)
 
     @cached_property
     def _pinned(self) -> tuple[np.ndarray, np.ndarray]:

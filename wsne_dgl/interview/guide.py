@@ -7,7 +7,7 @@ import numpy as np
 
 from wsne_dgl.errors import InputError
 from wsne_dgl.interview.answers import Evidence, Question
-from wsne_dgl.interview.classes import ClassGuide
+from wsne_dgl.interview.classes import ClassGuide, class_grains
 from wsne_dgl.runs.run import Run
 
 GRAINS = ("coarser", "fitted", "finer")
@@ -55,7 +55,7 @@ def guide_for(run: Run, grain: str) -> Guide:
     if grain not in GRAINS:
         raise InputError(f"the grain must be one of {', '.join(GRAINS)}, found {grain!r}")
     if run.model.entities is None:
-        return ClassGuide(run, grain)
+        return ClassGuide(run, None if grain == "fitted" else class_grains(run)[grain])
     from wsne_dgl.interview.entities import EntityGuide  # classes need no compiled code
 
     return EntityGuide(run, run.model.entities, grain)

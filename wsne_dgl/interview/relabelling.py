@@ -14,7 +14,7 @@ from wsne_dgl.constraints.closure import Closure
 from wsne_dgl.constraints.contradictions import contradicted
 from wsne_dgl.constraints.judgements import Constraints
 from wsne_dgl.entities.candidates import pair_keys
-from wsne_dgl.interview.answers import Evidence
+from wsne_dgl.interview.answers import Answer, Evidence
 from wsne_dgl.interview.classes import ClassGuide, ClassView
 from wsne_dgl.interview.placement import MOST_EXAMPLES
 from wsne_dgl.runs.run import Run
@@ -26,6 +26,7 @@ ANCHOR_JUDGEMENTS, ANCHORED_SHARE = 3, 0.8
 # They often do once they take in this share of the graph, and an anchor then needs so many times the mean.
 DENSE_SHARE, DENSE_ANCHOR = 0.4, 4
 LEAST_REFUSED_SHARE = 0.1  # of a long interview's answers, those that part a node from an anchor
+MOST_START_FACTOR = 4  # starting clusters for each class that is asked for
 
 
 def is_from_interview(given: Constraints, n_nodes: int) -> bool:
@@ -51,10 +52,27 @@ def is_from_interview(given: Constraints, n_nodes: int) -> bool:
     return not contradicted(judgements).any() and len(Closure.of(judgements).sizes) <= MOST_EXAMPLES
 
 
-def classes_after(unguided: Run, given: Constraints) -> ClassView:
-    """The classes that an interview of `unguided`, a fit with no judgements, has after these."""
+def classes_after(unguided: Run, given: Constraints, n_clusters: int | None = None) -> ClassView:
+    """The classes that an interview of `unguided`, a fit with no judgements, has after these.
+
+    There are `n_clusters` of them, unless the judgements leave no way to that many.
+    """
     evidence = Evidence(_standing(given))
-    return ClassGuide(unguided, "fitted", seeds_from=evidence).view(evidence)
+    guide = ClassGuide(unguided, seeds_from=evidence)
+    classes = guide.view(evidence)
+    if n_clusters is None:
+        return classes
+    count = guide.start.n_clusters
+    while classes.n_clusters < n_clusters and count < min(MOST_START_FACTOR * n_clusters, len(unguided.ids)):
+        count += n_clusters - classes.n_clusters
+        guide = ClassGuide(unguided, count, seeds_from=evidence)
+        classes = guide.view(evidence)
+    for _ in range(classes.n_clusters):
+        if classes.n_clusters <= n_clusters or (pair := classes.likeliest_merge()) is None:
+            break
+        evidence = evidence.after(Answer(pair, "same"))
+        classes = guide.view(evidence)
+    return classes
 
 
 def _standing(given: Constraints) -> Constraints:
