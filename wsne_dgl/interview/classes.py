@@ -12,9 +12,9 @@ from wsne_dgl.clustering.assignment import KEPT_CANDIDATES, soft_clusters
 from wsne_dgl.clustering.head import ClusterHead
 from wsne_dgl.clustering.soft import SoftClusters
 from wsne_dgl.clustering.unguided import emphasised_view
-from wsne_dgl.interview.answers import Evidence, Question
+from wsne_dgl.interview.answers import Evidence, Pair, Question
 from wsne_dgl.interview.class_questions import ClassQuestions
-from wsne_dgl.interview.placement import Placement, chances_of, groups_to_place
+from wsne_dgl.interview.placement import VOTE_SHARPNESS, Placement, chances_of, groups_to_place
 from wsne_dgl.interview.self_training import SelfTrained
 from wsne_dgl.interview.start import Start
 from wsne_dgl.pairs.suspicion import suspicion
@@ -37,18 +37,27 @@ HEAD_NODES = 10_000
 HEAD_FREEDOM = 3.0  # scikit-learn's C: the labels are smooth, so they need little shrinkage
 
 
-class ClassGuide:
-    """The start, its seeds and the edges. Seeds are judged nodes where they can be: the fit's, or `seeds_from`."""
+def class_grains(run: Run) -> dict[str, int]:
+    """How many clusters each grain starts with."""
+    n_fitted = int(np.count_nonzero(np.bincount(run.labels)))
+    return {
+        "coarser": max(1, min(n_fitted - 1, round(COARSER * n_fitted))),
+        "fitted": n_fitted,
+        "finer": min(len(run.ids), max(n_fitted + 1, round(FINER * n_fitted))),
+    }
 
-    def __init__(self, run: Run, grain: str, *, seeds_from: Evidence | None = None) -> None:
-        self.run, self.fitted, self.is_fitted = run, Evidence.of(run), grain == "fitted"
-        n_fitted = int(np.count_nonzero(np.bincount(run.labels)))
-        self.grains = {
-            "coarser": max(1, min(n_fitted - 1, round(COARSER * n_fitted))),
-            "fitted": n_fitted,
-            "finer": min(len(run.ids), max(n_fitted + 1, round(FINER * n_fitted))),
-        }
-        self.start = Start.of(run, None if self.is_fitted else self.grains[grain])
+
+class ClassGuide:
+    """The start, its seeds and the edges.
+
+    It starts from the run's clusters, or from `n_clusters` new ones. Seeds are judged nodes where they can be: the
+    fit's, or those of `seeds_from`.
+    """
+
+    def __init__(self, run: Run, n_clusters: int | None = None, *, seeds_from: Evidence | None = None) -> None:
+        self.run, self.fitted, self.is_fitted = run, Evidence.of(run), n_clusters is None
+        self.grains = class_grains(run)
+        self.start = Start.of(run, n_clusters)
         self.sample_points = self.start.points(self.start.sample)
         self.operator, self.edge_trust = _spreading_operator(run, self.start.labels)
         typicality = self.start.confidence
@@ -82,6 +91,7 @@ class ClassView:
         self._is_new = evidence.new_since(guide.fitted)
         weight = START_WEIGHT + len(guide.fitted.judgements) / FITTED_PER_ANSWER
         self._trust = weight / (weight + np.count_nonzero(self._is_new))
+        self._trust_in_fit = self._trust * (1 - START_WEIGHT / weight)
         seeds = np.fromiter(_seeds(guide.typical, evidence, self._is_new), np.int64)
         groups = groups_to_place(start, seeds, evidence, self._is_new)
         self._placement = Placement.of(start, seeds, evidence, groups, self._trust)
@@ -117,18 +127,7 @@ class ClassView:
 
     def questions(self) -> Iterator[Question]:
         """Best first."""
-        guide, (pinned, classes) = self._guide, self._pinned
-        chances = chances_of(self._labeller.scores(guide.sample_points))
-        judged_classes = classes[np.searchsorted(pinned, self._evidence.judgements.pairs)]
-        yield from ClassQuestions(
-            self._placement,
-            self._evidence,
-            self._is_new,
-            guide.start.sample,
-            guide.sample_points,
-            chances,
-            judged_classes,
-        )
+        yield from self._questions()
         for node in np.argsort(self.confidence, kind="stable").tolist():
             yield Question((node, int(self.landmarks[self.labels[node]])))
         # Only a batch, or a graph that is nearly all judged, comes this far.
@@ -136,15 +135,19 @@ class ClassView:
         units = np.r_[self.landmarks, closure.members[closure.starts], closure.free_nodes(len(self.labels))]
         yield from (Question((node, anchor)) for anchor, node in combinations(units.tolist(), 2))
 
+    def likeliest_merge(self) -> Pair | None:
+        """The anchors of the two classes that are likeliest to be one, of those that no judgement parts."""
+        return self._questions().likeliest_merge()
+
     def as_run(self, numbers: np.ndarray) -> Run:
         """The run with these classes, and with a head that gives them to new nodes."""
         run = self._guide.run
         if not self._is_new.any() and self._guide.is_fitted and np.array_equal(numbers[self.labels], run.labels):
             return run
-        return self.in_place_of(run, numbers)
+        return self.in_place_of(replace(run, constraints=self._evidence.judgements), numbers)
 
     def in_place_of(self, run: Run, numbers: np.ndarray) -> Run:
-        """The same for any run of these nodes, whatever its embedding."""
+        """The same for any run of these nodes, whatever its embedding. It keeps its own judgements."""
         shape = len(self.labels), min(KEPT_CANDIDATES, self.n_clusters)
         soft = SoftClusters(np.empty(shape, np.int32), np.empty(shape, np.float16))
         for rows, votes in self._votes():
@@ -153,7 +156,7 @@ class ClassView:
         head = _head_for(run.embedding, self.labels, self.landmarks)
         alone = soft_clusters(run.embedding, head)
         unexplained = np.flatnonzero(alone.clusters[:, 0] != self.labels)
-        judgements, labels = self._evidence.judgements, numbers[self.labels]
+        judgements, labels = run.constraints, numbers[self.labels]
         # Judged by the head alone, since in the votes each judgement vouches for itself.
         log_odds = run.model.classifier.log_odds(run.embedding, alone, judgements.pairs)
         return replace(
@@ -163,9 +166,15 @@ class ClassView:
             confidence=self.confidence,
             soft=soft,
             pinned=np.union1d(self._evidence.closure.nodes, unexplained),
-            constraints=judgements,
             suspicion=suspicion(log_odds, judgements.at_mean_weight_one(), labels),
         )
+
+    def _questions(self) -> ClassQuestions:
+        points, (pinned, classes) = self._guide.sample_points, self._pinned
+        chances = chances_of(self._labeller.scores(points))
+        judged_classes = classes[np.searchsorted(pinned, self._evidence.judgements.pairs)]
+        sample = self._guide.start.sample
+        return ClassQuestions(self._placement, self._evidence, self._is_new, sample, points, chances, judged_classes)
 
     @cached_property
     def _pinned(self) -> tuple[np.ndarray, np.ndarray]:
@@ -187,6 +196,10 @@ class ClassView:
         labels, confidence = np.empty(len(start.labels), np.int64), np.empty(len(start.labels), np.float32)
         for rows, votes in self._votes():
             labels[rows], confidence[rows] = votes.argmax(axis=1), votes.max(axis=1)
+        # The fit's own confidence rests on held-out judgements, so it counts for as long as those do.
+        is_unmoved = labels == self._placement.class_of_cluster[start.labels]
+        is_unmoved[self._pinned[0]] = False
+        confidence += self._trust_in_fit * is_unmoved * (start.confidence - confidence)
         return labels, confidence
 
     def _votes(self) -> Iterator[tuple[slice, np.ndarray]]:
@@ -205,7 +218,12 @@ class ClassView:
 
     def _own_votes(self, rows: slice) -> np.ndarray:
         scores = self._labeller.scores(self._guide.start.points(rows))
-        return self._with_pins(softmax(self._placement.calibrated_sharpness * scores), first=rows.start)
+        votes = (1 - self._lapse) * softmax(VOTE_SHARPNESS * scores) + self._lapse / self.n_clusters
+        return self._with_pins(votes, first=rows.start)
+
+    @cached_property
+    def _lapse(self) -> float:
+        return self._placement.lapse(self._evidence.judgements.pairs[self._is_new])
 
     def _with_pins(self, votes: np.ndarray, first: int) -> np.ndarray:
         """Make the pinned nodes certain, in the votes of the nodes from `first` on."""
