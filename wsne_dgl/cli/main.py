@@ -39,7 +39,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         protect_inputs(args)
         args.run(args)
-    except (InputError, TrainingError, OSError, MemoryError) as error:
+    except (InputError, TrainingError, OSError, MemoryError, ModuleNotFoundError) as error:
         print(f"wsne: error: {_one_line(error)}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:

@@ -1,7 +1,9 @@
 """Import DGL, including PyPI's 2.1.0 on a torch that is newer than its GraphBolt."""
 
 import os
+import shlex
 import sys
+import sysconfig
 from functools import cache
 from importlib import import_module, metadata, util
 from pathlib import Path
@@ -20,6 +22,11 @@ def import_dgl() -> ModuleType:
     module
         `dgl`, on the torch backend.
 
+    Raises
+    ------
+    ModuleNotFoundError
+        If DGL 2 is not installed. The message has the command that installs it.
+
     Examples
     --------
     >>> dgl = import_dgl()
@@ -37,10 +44,20 @@ def import_dgl() -> ModuleType:
     return import_module("dgl")
 
 
+def install_command() -> str:
+    """The shell command that adds DGL to this Python.
+
+    DGL's last wheel is marked for Python 3.12. It runs on later ones, where it calls its library through ctypes.
+    """
+    pip = [sys.executable, "-m", "pip", "install", "dgl==2.1.0", "--no-deps", "--upgrade"]
+    return shlex.join([*pip, "--python-version", "3.12", "--target", sysconfig.get_path("platlib")])
+
+
 def _has_graphbolt_for_torch() -> bool:
     """GraphBolt ships one library for each torch release that it was built against."""
     spec = util.find_spec("dgl")
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError("No module named 'dgl'", name="dgl")
+    # On a Python after 3.12, a plain `pip install dgl` takes a release from 2018, which has no GraphBolt folder.
+    if spec is None or spec.origin is None or not (Path(spec.origin).parent / "graphbolt").is_dir():
+        raise ModuleNotFoundError(f"this needs DGL 2. Install it with: {install_command()}", name="dgl")
     release = metadata.version("torch").split("+")[0]
     return any((Path(spec.origin).parent / "graphbolt").glob(f"*graphbolt_pytorch_{release}.*"))
