@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wsne_dgl import WSNE, InputError, Interview
-from wsne_dgl.evaluation.synthetic import planted_graph
+from wsne_dgl.evaluation.synthetic import draw_judgements, planted_graph
 from wsne_dgl.interview import classes as class_guide
 
 
@@ -74,7 +74,29 @@ def test_a_merge_is_asked_again_and_a_second_answer_takes_it_back(model):
     assert len(set(interview.labels_)) == 4
     assert interview.is_repeat_ and interview.next_pair() == (source, target)
     interview.answer(source, target, "different")
-    assert not interview.is_repeat_ and accuracy(model.labels_, interview.labels_) > 0.95
+    assert accuracy(model.labels_, interview.labels_) > 0.95
+
+
+def test_a_third_answer_settles_a_pair_that_has_one_each_way(model):
+    interview = Interview(model)
+    pair = tuple(interview._state.view.landmarks[:2])
+    interview.replay([(*pair, "different"), (*pair, "same")])
+    assert interview.is_repeat_ and interview.next_pair() == pair
+    interview.answer(*pair, "different")
+    assert not interview._state.evidence.may_repeat(pair) and len(set(interview.labels_)) == 5
+
+
+def test_a_class_that_the_fit_cut_in_two_is_joined_although_its_cannot_links_cross_the_cut():
+    graph, classes = planted_graph(1500, n_classes=3, homophily=0.6, signal=1.2)
+    model = WSNE(6, steps=5, random_state=0).fit(graph, constraints=draw_judgements(classes, 150))
+    interview = Interview(model).ask(judge_by(classes), n_questions=30)
+    assert len(set(interview.labels_)) == 3
+
+
+def test_confidence_falls_when_the_graph_does_not_foretell_the_answers(model, classes):
+    unrelated = np.random.default_rng(0).permutation(classes)
+    sure, unsure = (Interview(model).ask(judge_by(truth), n_questions=100) for truth in (classes, unrelated))
+    assert sure.confidence_.mean() > 0.8 and unsure.confidence_.mean() < 0.55
 
 
 def test_undo_restores_the_clusters_their_numbers_and_the_question(model, classes):

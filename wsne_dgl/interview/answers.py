@@ -68,6 +68,8 @@ class Evidence:
             must=np.r_[kept.must, must],
             weights=np.r_[kept.weights, weight],
         )
+        if pair in self.reversed:  # for the second time, so two of its three answers agree
+            return replace(self, judgements=judgements, confirmed=self.confirmed | {pair})
         return replace(self, judgements=judgements, reversed=self.reversed | {pair} if earlier.any() else self.reversed)
 
     def new_since(self, earlier: "Evidence") -> np.ndarray:
@@ -86,6 +88,11 @@ class Evidence:
         return (USUAL_ERROR * USUAL_ERROR_WEIGHT + len(self.reversed)) / (USUAL_ERROR_WEIGHT + 2 * repeats)
 
     @cached_property
+    def tied(self) -> frozenset[Pair]:
+        """The pairs with one answer each way."""
+        return self.reversed - self.confirmed
+
+    @cached_property
     def unclear(self) -> frozenset[int]:
         """The nodes that the judge may be unable to read: those of a skipped pair that no answer is about."""
         return frozenset(node for pair in self.skipped for node in pair if node not in self._group)
@@ -100,8 +107,8 @@ class Evidence:
         return units[0] != units[1] and units not in self._closed
 
     def may_repeat(self, pair: Pair) -> bool:
-        """Whether an answered pair has been asked only once."""
-        return not any(ordered(pair) in asked for asked in (self.skipped, self.confirmed, self.reversed))
+        """Whether an answered pair lacks a second answer that agrees."""
+        return ordered(pair) not in self.skipped | self.confirmed
 
     def units(self, pair: Pair) -> Pair:
         """What a question is about: two questions with equal units have the same answer."""

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wsne_dgl.interview.answers import DOUBT, Evidence, Pair, Question
+from wsne_dgl.interview.answers import DOUBT, Evidence, Pair, Question, ordered
 from wsne_dgl.interview.placement import NOISE, Placement, chances_of
 from wsne_dgl.interview.start import Points
 
@@ -24,6 +24,7 @@ PARTING_HINT = 0.15  # and each pair of seeds that was parted takes from them
 MOST_COMPARED = 10  # the largest k in that regression: a start with more is likelier too fine than right
 # Below this share of the mean size, a starting cluster is the likelier to be a fragment the smaller it is.
 FRAGMENT, MOST_FRAGMENT_ODDS = 0.8, 8.0
+FIT_REFUSALS = 2.0  # answers, for two classes with the usual number of the fit's cannot-links between them
 FOUNDED_ODDS = 5.0  # times the overlap, for a class that an answer founded: truly new classes are rare
 
 
@@ -82,15 +83,17 @@ class ClassQuestions:
     def _merges(self) -> list[tuple[float, Question]]:
         """Whether two classes are one, with the worth of asking, the best last."""
         anchors, judgements = self.placement.anchors, self.evidence.judgements
-        # The fit drew its borders to keep its own cannot-links, even through a class, so those are no evidence.
-        apart = np.flatnonzero(~judgements.must & self.is_new)
-        first, second = self.judged_classes[apart].T
-        refusals, refusal = np.zeros((2, len(anchors), len(anchors)), np.int64)
-        np.add.at(refusals, (np.r_[first, second], np.r_[second, first]), 1)
-        refusal[first, second] = refusal[second, first] = apart
+        is_refusal = ~judgements.must & self.is_new
+        is_tied = np.array([ordered(pair) in self.evidence.tied for pair in judgements.pairs[is_refusal]], bool)
+        rows = np.flatnonzero(is_refusal)
+        refusals, refusal = self._between_classes(rows), np.zeros((len(anchors), len(anchors)), np.int64)
+        first, second = self.judged_classes[rows].T
+        refusal[first, second] = refusal[second, first] = rows
 
         sizes = np.bincount(self._labels, minlength=len(anchors)) / len(self._labels)
-        odds = self._odds_of_being_one(sizes) * self.evidence.error_rate**refusals
+        # The two answers of a tie cancel out.
+        against = self._between_classes(rows[~is_tied]) + self._parted_by_fit(sizes)
+        odds = self._odds_of_being_one(sizes) * self.evidence.error_rate**against
         worth = odds / (1 + odds) * np.maximum(sizes, SMALLEST_STAKE)[:, None]
         rank = np.argsort(np.argsort(sizes, kind="stable"))
         smaller, larger = np.nonzero(rank[:, None] < rank)
@@ -104,6 +107,21 @@ class ClassQuestions:
             elif refusals[small, large] == 1:
                 merges.append((worth[small, large], Question(tuple(judgements.pairs[parting].tolist()), repeat=True)))
         return merges
+
+    def _between_classes(self, rows: np.ndarray) -> np.ndarray:
+        """(classes, classes): how many of these judgements lie between each two."""
+        counts = np.zeros((len(self.placement.anchors),) * 2, np.int64)
+        np.add.at(counts, tuple(self.judged_classes[rows].T), 1)
+        return counts + counts.T
+
+    def _parted_by_fit(self, sizes: np.ndarray) -> np.ndarray:
+        """(classes, classes): how many answers the fit's cannot-links are worth.
+
+        Its strays put a few even across a cut through one class, so they count by their share of the usual number.
+        """
+        rows = np.flatnonzero(~self.evidence.judgements.must & ~self.is_new)
+        usual = 2 * len(rows) * np.outer(sizes, sizes)
+        return FIT_REFUSALS * self._between_classes(rows) / (usual + FIT_REFUSALS)
 
     def _odds_of_being_one(self, sizes: np.ndarray) -> np.ndarray:
         """(classes, classes): from the share of one's nodes that might be in the other, before any cannot-link."""

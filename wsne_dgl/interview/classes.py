@@ -32,9 +32,9 @@ SPREAD_STEPS = 6
 SPREAD_REACH = 0.85
 SPREAD_SHARE = 0.35
 EDGE_AGREEMENT = (0.45, 0.7)  # the shares of edges within clusters at which votes start to spread, and spread fully
-SPREAD_WORK = 1e8  # entries times clusters: past this, a step takes too long for an interview
+SPREAD_WORK = 3e7  # entries times clusters: past this, spreading adds a second to the wait
 HEAD_NODES = 10_000
-HEAD_FREEDOM = 3.0  # scikit-learn's C: the labels are smooth, so they need little shrinkage
+HEAD_NODE_WEIGHT = 3.0  # against the penalty: the labels are smooth, so they need little shrinkage
 
 
 def class_grains(run: Run) -> dict[str, int]:
@@ -250,7 +250,8 @@ def _head_for(z: np.ndarray, labels: np.ndarray, landmarks: np.ndarray) -> Clust
         return ClusterHead(np.zeros((1, z.shape[1]), np.float32), np.zeros(1, np.float32))
     nodes = np.r_[np.arange(0, len(labels), 1 + len(labels) // HEAD_NODES), landmarks]
     view = emphasised_view(z[nodes], z.shape[1])
-    fitted = LogisticRegression(C=HEAD_FREEDOM, max_iter=500).fit(view(z[nodes]), labels[nodes])
+    weights = np.full(len(nodes), HEAD_NODE_WEIGHT)
+    fitted = LogisticRegression(max_iter=500).fit(view(z[nodes]), labels[nodes], sample_weight=weights)
     rule = np.c_[fitted.coef_, fitted.intercept_].astype(np.float32)
     if len(landmarks) == 2:  # scikit-learn then gives the second class against the first
         rule = np.r_[np.zeros_like(rule), rule]
@@ -269,5 +270,6 @@ def _spreading_operator(run: Run, labels: np.ndarray) -> tuple[sp.csr_array | No
     if trust == 0:
         return None, 0.0
     looped = adjacency / adjacency.data.mean() + sp.eye_array(len(labels), dtype=np.float32)
-    scale = sp.diags_array(looped.sum(axis=1) ** -0.5)
-    return sp.csr_array(scale @ looped @ scale), trust
+    scale = looped.sum(axis=1) ** -0.5
+    looped.data *= scale.repeat(np.diff(looped.indptr)) * scale[looped.indices]
+    return looped, trust
