@@ -15,6 +15,7 @@ from pretend_cuda import pretend_cuda
 
 import wsne_dgl
 from wsne_dgl.cli.main import main
+from wsne_dgl.training import workspace as workspaces
 from wsne_dgl.training.devices import resolve_device
 from wsne_dgl.training.ranks import join_ranks, timeout_of
 from wsne_dgl.training.trainer import Trainer
@@ -25,6 +26,7 @@ from wsne_dgl.utils import chunks
 folder, rank, seen = Path(sys.argv[1]), int(os.environ["RANK"]), {}
 graph, pairs, step = wsne_dgl.read_graph(folder / "graph"), folder / "pairs.csv", Trainer.step
 chunks.CHUNK_VALUES = 20_000  # several chunks for each rank
+workspaces.GPU_CHUNK_FACTOR = 1
 
 
 def watched_step(trainer, batch, learning_rate):

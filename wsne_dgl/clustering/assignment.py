@@ -122,7 +122,7 @@ def _group_beliefs(
     weights = np.where(closure.link_in_doubt, links.weights, np.maximum(links.weights, 1))
     logits = logits - logits[:, :1]
     if closure.link_in_doubt.any():
-        logits = MAX_EVIDENCE * np.tanh(logits / MAX_EVIDENCE)
+        logits[:] = MAX_EVIDENCE * np.tanh(logits / MAX_EVIDENCE)
     beliefs = propagate_beliefs(candidates, logits * sizes, links, trust * weights)
     order = np.argsort(-beliefs, axis=1, kind="stable")
     return np.take_along_axis(candidates, order, axis=1), np.take_along_axis(beliefs, order, axis=1)

@@ -43,7 +43,7 @@ def fewest_clusters(links: Constraints, n_groups: int) -> int:
     def suffices(count: int) -> bool:
         return bool(apart.satisfied_by(colour(candidates, scores, apart, count)).all())
 
-    enough = len(np.unique(colour(candidates, scores, apart, degrees.max(initial=0) + 1)))
+    enough = len(np.unique(colour(candidates, scores, apart, int(degrees.max(initial=0)) + 1)))
     return next((count + 1 for count in range(enough - 1, 0, -1) if not suffices(count)), 1)
 
 

@@ -97,7 +97,7 @@ def _read_matrix_market(path: PathLike) -> Any:
     if strays := data[start:].translate(None, b"0123456789+-.eE \t\r\n"):
         line = data.count(b"\n", 0, data.index(strays[:1], start)) + 1
         raise InputError(f"{path}, line {line}: expected only numbers, found {chr(strays[0])!r}")
-    return mmread(io.BytesIO(data))
+    return mmread(io.BytesIO(data), spmatrix=False)
 
 
 def benchmark_features(archive: Archive) -> Any:

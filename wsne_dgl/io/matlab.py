@@ -32,7 +32,7 @@ class MatlabFile:
         if byte_order := BYTE_ORDERS.get(data[124:HEADER_BYTES]):
             _check_elements(memoryview(data)[HEADER_BYTES:], byte_order)
         try:
-            variables = loadmat(io.BytesIO(data))
+            variables = loadmat(io.BytesIO(data), spmatrix=False)
         except NotImplementedError as error:
             raise InputError("MATLAB's -v7.3 files cannot be read: save it with -v7") from error
         for value in list(variables.values()):

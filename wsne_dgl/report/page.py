@@ -82,7 +82,7 @@ def _size_bands(labels: np.ndarray) -> dict[str, int]:
     for low, beyond in pairwise([*SIZE_BANDS, len(labels) + 1]):
         inside = sizes[(sizes >= low) & (sizes < beyond)]
         if len(inside):
-            largest = counted(inside.max(), "node")
+            largest = counted(int(inside.max()), "node")
             bands[f"of {largest}" if inside.min() == inside.max() else f"of {inside.min():,} to {largest}"] = len(
                 inside
             )

@@ -1,3 +1,5 @@
+from unittest.mock import patch
+
 import networkx as nx
 import numpy as np
 import pandas as pd
@@ -23,7 +25,9 @@ def dgl_graph():
 
 
 def pyg():
-    return pytest.importorskip("torch_geometric.data")
+    # PyG 2.8 compiles some layers as it is imported, with a function that torch 2.16 no longer has.
+    with patch.object(torch.jit, "script", lambda code: code, create=True):
+        return pytest.importorskip("torch_geometric.data")
 
 
 def pyg_data(**weights):
