@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import zlib
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +26,7 @@ from wsne_dgl.utils.atomic import atomic_folder
 from wsne_dgl.utils.checksums import array_checksums
 from wsne_dgl.utils.files import reading
 from wsne_dgl.utils.mapping import map_array
+from wsne_dgl.utils.threads import parallel_map
 
 FORMAT_VERSION = 2
 SUMMARY, MODEL, IDS, EMBEDDINGS = "summary.json", "model.npz", "ids.parquet", "embeddings.npy"
@@ -94,11 +97,14 @@ def _write_files(run: Run, folder: Path) -> None:
         "embedding": [run.embedding.shape, array_checksums(run.embedding)],
         "context": run.context.checksums if run.context else None,
     }
-    write_archive(folder / MODEL, contents)
-    np.save(folder / EMBEDDINGS, run.embedding)
+    writers: list[Callable[[], object]] = [
+        partial(np.save, folder / EMBEDDINGS, run.embedding),
+        partial(write_archive, folder / MODEL, contents),
+        partial(write_tables, run, folder),
+    ]
     if run.context:
-        (folder / NODES).write_bytes(run.context.data)
-    write_tables(run, folder)
+        writers.append(partial((folder / NODES).write_bytes, run.context.data))
+    parallel_map(lambda write: write(), writers)
     (folder / SUMMARY).write_text(json.dumps(summary, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
 

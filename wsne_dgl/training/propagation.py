@@ -33,19 +33,31 @@ def input_table(
     return workspace.fill(shape, compute, dtype, chunks=row_chunks(*shape), threads=True)
 
 
+def hop(
+    graph: GCNOperator,
+    table: Tensor,
+    workspace: Workspace,
+    *,
+    factor: float = 1.0,
+    addend: Tensor | None = None,
+    weight: float = 0.0,
+    spare: Tensor | None = None,
+) -> Tensor:
+    """factor·Â·table + weight·addend, written over `spare` if there is one."""
+
+    def write(rows: slice, out: Tensor) -> None:
+        graph.hop(table, rows, out, factor=factor, addend=table if addend is None else addend, weight=weight)
+
+    return workspace.write((len(table), table.shape[1]), write, table.dtype, spare=spare)
+
+
 def propagate(graph: GCNOperator, table: Tensor, hop_weights: Sequence[float], workspace: Workspace) -> Tensor:
     """Σ hop_weights[k]·Âᵏ·table, by Horner's rule."""
-
-    def hop(partial: Tensor, factor: float, weight: float) -> Tensor:
-        def write(rows: slice, out: Tensor) -> None:
-            graph.hop(partial, rows, out, factor=factor, addend=table, weight=weight)
-
-        return workspace.write((len(table), table.shape[1]), write, table.dtype)
-
     # The highest weight multiplies the first product, which saves a pass to scale the table.
     *lower_weights, factor = hop_weights
-    result = table
+    result, spare = table, None
     for weight in reversed(lower_weights):
-        result = hop(result, factor, weight)
-        factor = 1.0
+        partial = result
+        result = hop(graph, partial, workspace, factor=factor, addend=table, weight=weight, spare=spare)
+        factor, spare = 1.0, None if partial is table else partial
     return result if factor == 1 else result * factor

@@ -69,10 +69,14 @@ class Workspace:
         *,
         chunks: list[slice] | None = None,
         threads: bool | None = None,
+        spare: Tensor | None = None,
     ) -> Tensor:
-        """As `fill`, but `write_rows(rows, out)` puts the rows in their place itself."""
+        """As `fill`, but `write_rows(rows, out)` puts the rows in their place itself.
+
+        A `spare` table of the same kind is overwritten: the first touch of new memory can take as long as a pass.
+        """
         ranks = self.ranks
-        table = self._allocate(shape, dtype or table_dtype(*shape, rough=self.is_rough))
+        table = self._allocate(shape, dtype or table_dtype(*shape, rough=self.is_rough)) if spare is None else spare
         spans = _spans(chunks or self.chunks(*shape), ranks.size, n_values=shape[0] * shape[1])
         own_chunks = [rows for span in spans[ranks.rank :: ranks.size] for rows in span]
         if self.device == CPU if threads is None else threads:

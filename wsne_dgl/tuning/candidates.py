@@ -11,7 +11,7 @@ from wsne_dgl.config import Settings
 from wsne_dgl.data.input_columns import InputColumns
 from wsne_dgl.nn.operator import GCNOperator
 from wsne_dgl.training.embedder import Embedder
-from wsne_dgl.training.propagation import propagate
+from wsne_dgl.training.propagation import hop
 from wsne_dgl.training.workspace import Workspace, table_dtype
 from wsne_dgl.utils.linear import unit_rows
 
@@ -51,11 +51,11 @@ class SampleHops:
         places = torch.as_tensor(nodes, device=table.device)
         # A mix of features and structure scales its columns afresh, and a GPU crosses the graph in no time.
         is_final = table.dtype == table_dtype(*table.shape) and not all(columns.widths)
-        hops = [table[places]]
-        for hop in range(1, max(MAX_HOPS, len(start.hop_weights))):
-            table = propagate(graph, table, ONE_HOP, workspace)
+        hops, spare = [table[places]], None
+        for depth in range(1, max(MAX_HOPS, len(start.hop_weights))):
+            table, spare = hop(graph, table, workspace, spare=spare), None if table is first_hop else table
             hops.append(table[places])
-            if hop == 1 and is_final and workspace.has_room and table.is_cpu:
+            if depth == 1 and is_final and workspace.has_room and table.is_cpu:
                 first_hop = table
         hops.append(_hop_at(places, graph, table, workspace))
         return cls(np.stack([rows.float().cpu().numpy() for rows in hops]), columns, first_hop)
@@ -63,7 +63,7 @@ class SampleHops:
     def inputs(self, settings: Settings, rows: np.ndarray | slice = slice(None)) -> np.ndarray:
         """What the encoder's weights would see with whole neighbourhoods, at unit length."""
         weights = np.convolve(settings.hop_weights, [settings.self_share, 1 - settings.self_share])
-        mixed = sum(float(weight) * self.hops[hop, rows] for hop, weight in enumerate(weights) if weight)
+        mixed = sum(float(weight) * self.hops[depth, rows] for depth, weight in enumerate(weights) if weight)
         scales = self.columns.column_scales(settings.structure_weight)
         return unit_rows((mixed * scales)[:, scales > 0])
 
@@ -71,7 +71,7 @@ class SampleHops:
 def _hop_at(nodes: Tensor, graph: GCNOperator, table: Tensor, workspace: Workspace) -> Tensor:
     """Those rows of Â·table. A large graph on the host is spared the other rows."""
     if not table.is_cpu or table.dtype != torch.bfloat16:
-        return propagate(graph, table, ONE_HOP, workspace)[nodes]
+        return hop(graph, table, workspace)[nodes]
     from wsne_dgl.samplers.host_neighbors import HostSampler  # only large tables repay loading compiled code
 
     return HostSampler(graph, fanout=1).whole(nodes).aggregate(table)
