@@ -41,6 +41,12 @@ def test_a_refit_follows_a_corrected_answer_and_reports_the_first_as_broken(plan
     assert np.flatnonzero(~model.constraints_.satisfied).tolist() == [0]
 
 
+def test_a_refit_for_more_clusters_than_were_found_still_takes_the_interviews_rule(planted, interview):
+    model = WSNE(6, steps=5, random_state=0).fit(planted.graph, constraints=interview.answers_)
+    assert (model.summary_["settings"]["strategy"], model.n_clusters_) == ("interview", 6)
+    assert model.constraints_.satisfied.all()
+
+
 @pytest.mark.parametrize("n_clusters", [4, 5, 9])
 @pytest.mark.parametrize("n_started", [3, 12])
 def test_the_classes_can_be_any_number_that_the_answers_allow(planted, interview, n_started, n_clusters):

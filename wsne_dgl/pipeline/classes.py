@@ -78,7 +78,8 @@ def _interviewed_classes(job: Job, embedder: Embedder, progress: Progress) -> Cl
     if not is_default or not is_from_interview(job.constraints, job.graph.n_nodes):
         return None
     unguided = replace(job, constraints=job.constraints[:0], callbacks=())
-    classes = classes_after(fit_classes(unguided, embedder, Checkpoints(None), progress), job.constraints)
+    start = fit_classes(unguided, embedder, Checkpoints(None), progress)
+    classes = classes_after(start, job.constraints, job.n_clusters)
     return classes if job.n_clusters in (None, classes.n_clusters) else None
 
 
