@@ -66,25 +66,30 @@ class Placement:
         factor = np.linalg.cholesky(points.kernel(points) + NOISE * np.eye(len(examples)))
         means = points.shares @ prior
         targets, innovations = np.zeros((2, len(examples), width))
-        foes, loose, stop = _foes(evidence), [], 0
-        for group in groups:
-            rows = slice(stop, stop := stop + len(group.nodes))
+
+        # The groups whose class is known come first, and one solve serves them all.
+        known = [(group, int(class_of_cluster[group.cluster])) for group in groups if group.cluster is not None]
+        class_of_unit |= {group.unit: chosen for group, chosen in known}
+        classes = [chosen for group, chosen in known for _ in group.nodes]
+        rows = slice(len(classes))
+        targets[np.arange(len(classes)), classes] = 1
+        innovations[rows] = solve_triangular(factor[rows, rows], targets[rows] - means[rows], lower=True)
+
+        foes, loose = _foes(evidence), []
+        for group in groups[len(known) :]:
+            rows = slice(rows.stop, rows.stop + len(group.nodes))
             scores = means[rows] + factor[rows, : rows.start] @ innovations[: rows.start]
-            if group.cluster is not None:
-                chosen = class_of_cluster[group.cluster]
+            barred = {class_of_unit[foe] for foe in foes.get(group.unit, ()) if foe in class_of_unit}
+            chances = _chances_to_join(scores[:, : len(anchors)], barred)
+            if chances is None:
+                chosen = len(anchors)
+                anchors.append(group.nodes)
                 targets[rows, chosen] = 1
             else:
-                barred = {class_of_unit[foe] for foe in foes.get(group.unit, ()) if foe in class_of_unit}
-                chances = _chances_to_join(scores[:, : len(anchors)], barred)
-                if chances is None:
-                    chosen = len(anchors)
-                    anchors.append(group.nodes)
-                    targets[rows, chosen] = 1
-                else:
-                    chosen = chances.argmax()
-                    loose.append((group.nodes, int(chosen)))
-                    targets[rows, : len(chances)] = chances
-            class_of_unit[group.unit] = int(chosen)
+                chosen = int(chances.argmax())
+                loose.append((group.nodes, chosen))
+                targets[rows, : len(chances)] = chances
+            class_of_unit[group.unit] = chosen
             innovations[rows] = solve_triangular(factor[rows, rows], targets[rows] - scores, lower=True)
 
         used = slice(len(anchors))

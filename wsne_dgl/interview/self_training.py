@@ -22,7 +22,7 @@ class SelfTrained:
     """Scores like those of `placement`, and about half a point more accurate."""
 
     placement: Placement
-    separating: np.ndarray  # (d, classes)
+    separating: np.ndarray  # (d, classes), or (d, d) for more classes than that
     stretch: float
     weights: np.ndarray  # (examples, classes)
 
@@ -32,6 +32,8 @@ class SelfTrained:
         guesses, directions = softmax(GUESS_SHARPNESS * placement.scores(sample)), sample.directions
         covariance = directions.T @ directions + RIDGE * len(directions) * np.eye(directions.shape[1], dtype=np.float32)
         separating = np.linalg.solve(covariance, directions.T @ (guesses - guesses.mean(axis=0)))
+        if separating.shape[1] > len(separating):  # a square factor gives the same products
+            separating = np.linalg.qr(separating.T, mode="r").T
         stretch = STRETCH * (1 - trust)
 
         examples = _stretched(placement.points, separating, stretch)

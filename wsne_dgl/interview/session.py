@@ -304,6 +304,28 @@ class Interview:
         foreseen = sum(answer.foreseen is True for answer in latest)
         return Recent(len(latest), foreseen, [answer.moved or 0 for answer in latest])
 
+    def labels_of(self, nodes: Iterable[Any]) -> np.ndarray:
+        """The clusters of some nodes, without labelling all of a large graph. There, a few may differ from `labels_`.
+
+        Parameters
+        ----------
+        nodes : iterable of m node ids
+            The nodes to look up.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+
+        Examples
+        --------
+        >>> import networkx as nx, wsne_dgl as wsne
+        >>> interview = wsne.Interview(wsne.WSNE(steps=0, random_state=0).fit(nx.karate_club_graph()))
+        >>> len(set(interview.replay([(0, 33, "same")]).labels_of([0, 33])))
+        1
+        """
+        positions = np.fromiter(map(self._position, nodes), np.int64)
+        return self._state.numbering.numbers[self._state.view.labels_of(positions)]
+
     def to_run(self) -> Run:
         """The model's run with the current clusters and judgements, ready to be saved.
 

@@ -10,6 +10,7 @@ import pytest
 from browser import NAMES, marked_up_run
 
 from wsne_dgl import load
+from wsne_dgl.interview.classes import ClassView
 from wsne_dgl.io.constraints import read_constraints
 from wsne_dgl.runs.answer_file import AnswerFile
 from wsne_dgl.runs.folder import read_run, write_run
@@ -219,3 +220,28 @@ def test_a_refit_that_fails_gives_its_reason(open_server, folder):
     tab = Tab(open_server("raise SystemExit('wsne: error: a column is gone')"))
     tab.post("refit")
     assert "a column is gone" in tab.wait_for_refit(lambda status: status["phase"] == "failed")["message"]
+
+
+def test_on_a_large_graph_an_answer_labels_only_a_sample_and_names_and_lists_stay_right(
+    open_server, folder, fitted, planted, monkeypatch
+):
+    for module in ("classes", "page.sitting"):
+        monkeypatch.setattr(f"wsne_dgl.interview.{module}.EAGER_NODES", 100)
+    monkeypatch.setattr("wsne_dgl.interview.start.SAMPLE_NODES", 300)
+    monkeypatch.setattr("wsne_dgl.interview.page.words.SAMPLE_NODES", 800)
+    write_run(fitted.run_, folder)
+    tab = Tab(open_server())
+    largest = tab.state["clusters"][0]
+    assert not largest["estimated"]
+    tab.post("name", cluster=largest["number"], name="the largest")
+
+    with monkeypatch.context() as patched:
+        for _ in range(3):
+            first, second = tab.state["question"]["nodes"]
+            tab.answer(first, second, "same" if planted.classes[first] == planted.classes[second] else "different")
+            patched.setattr(ClassView, "_votes", lambda view: pytest.fail("every node was labelled"))
+    listed = {cluster["number"]: cluster for cluster in tab.state["clusters"]}
+    assert listed[largest["number"]]["name"] == "the largest"
+    sizes = [tab.get("members", cluster=number)["total"] for number in listed]
+    assert sum(sizes) == 1200 and all(cluster["estimated"] for cluster in listed.values())
+    assert [cluster["size"] for cluster in listed.values()] == pytest.approx(sizes, abs=40)

@@ -117,6 +117,6 @@ def _field(name: str, kind: type) -> Any:
 
 
 def _node(sitting: Sitting, position: int | None) -> int:
-    if position is None or not 0 <= position < len(sitting.interview.labels_):
+    if position is None or not 0 <= position < len(sitting.interview.node_ids_):
         abort(400, f"There is no node {position}.")
     return position

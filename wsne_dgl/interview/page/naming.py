@@ -25,6 +25,11 @@ class Naming:
         ]
         self._inherited_nodes = locate_names(self._inherited, run.ids)
 
+    @property
+    def nodes(self) -> np.ndarray:
+        """Those whose labels place the names."""
+        return np.concatenate([np.empty(0, np.int64), *self._inherited_nodes, *self._typed_nodes])
+
     def names(self, labels: np.ndarray) -> list[str]:
         """As `Run.names`, for these labels."""
         return as_list(place_names(self._inherited + self._typed, self._inherited_nodes + self._typed_nodes, labels))

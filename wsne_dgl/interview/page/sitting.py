@@ -12,6 +12,8 @@ import pandas as pd
 
 from wsne_dgl.errors import InputError
 from wsne_dgl.interview.answers import ordered
+from wsne_dgl.interview.classes import EAGER_NODES
+from wsne_dgl.interview.page.glance import Glance
 from wsne_dgl.interview.page.naming import Naming
 from wsne_dgl.interview.page.words import Vocabulary
 from wsne_dgl.interview.session import Interview
@@ -51,6 +53,7 @@ class Sitting:
             sources, targets = run.ids[answers["first"]], run.ids[answers["second"]]
             self.interview.replay(zip(sources, targets, answers["verdict"], strict=True))
         self.vocabulary = Vocabulary(run)
+        self._one_of_each = pd.Series(run.confidence).groupby(run.labels).idxmax().to_numpy()  # the surest
         self._naming = Naming(self.folder, run)
         self.n_answers = len(answers)
         self.opening = secrets.token_hex(4)  # positions and numbers mean something only within one opening
@@ -64,10 +67,19 @@ class Sitting:
     @property
     def current(self) -> Run:
         """The run with the clusters and names of this moment, to be looked at. `save` makes the rest agree."""
-        labels = self.interview.labels_
-        return replace(
-            self._run, labels=labels, confidence=self.interview.confidence_, names=self._naming.names(labels)
-        )
+        return replace(self.labelled(self.interview.labels_), confidence=self.interview.confidence_)
+
+    def labelled(self, labels: np.ndarray) -> Run:
+        """The run with these labels, and with the names that they place."""
+        return replace(self._run, labels=labels, names=self._naming.names(labels))
+
+    def glance(self) -> Glance:
+        """The clusters of this moment, as soon as a person expects the next question."""
+        run = self._run
+        if len(run.ids) <= EAGER_NODES or run.model.entities is not None or self.n_answers == 0:
+            return Glance.exact(self.interview.labels_)
+        others = np.r_[self._one_of_each, self._naming.nodes, self._judged_pairs(run).ravel()]
+        return Glance.sampled(self.interview, self.vocabulary.nodes, others.astype(np.int64))
 
     @property
     def is_saved(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from wsne_dgl.interview.page.glance import Glance
 from wsne_dgl.interview.page.sitting import Sitting
 from wsne_dgl.interview.page.words import words_in
 from wsne_dgl.report.clusters import colour, describe_clusters, largest_first
@@ -26,8 +27,8 @@ SLIVER = 0.05
 
 def state(sitting: Sitting) -> dict[str, Any]:
     """Everything on the page but its dialogs."""
-    run, interview = sitting.current, sitting.interview
-    numbers = largest_first(run.labels)
+    glance, interview = sitting.glance(), sitting.interview
+    run, numbers = sitting.labelled(glance.labels), glance.numbers
     return {
         "opening": sitting.opening,
         "answers": sitting.n_answers,
@@ -38,7 +39,7 @@ def state(sitting: Sitting) -> dict[str, Any]:
         "grain": interview.grain,
         "grains": {name: int(count) for name, count in interview.grains_.items()},
         "n_clusters": len(numbers),
-        "clusters": _clusters(sitting, run, numbers),
+        "clusters": _clusters(sitting, run, numbers, glance),
     }
 
 
@@ -67,17 +68,18 @@ def destinations(sitting: Sitting, node: int, query: str) -> list[dict[str, Any]
         numbers = pd.unique(np.array([*numbered, *named, *holding], np.int64))
     else:
         numbers = pd.unique(run.labels[np.argsort(-(run.embedding @ run.embedding[node]))])
-    return _clusters(sitting, run, numbers[numbers != run.labels[node]])
+    return _clusters(sitting, run, numbers[numbers != run.labels[node]], Glance.exact(run.labels))
 
 
-def _clusters(sitting: Sitting, run: Run, numbers: np.ndarray) -> list[dict[str, Any]]:
+def _clusters(sitting: Sitting, run: Run, numbers: np.ndarray, glance: Glance) -> list[dict[str, Any]]:
     has_text = bool(run.context and run.context.shown)
     return [
         {
             "number": cluster.number,
             "name": cluster.name,
             "colour": colour(cluster.number),
-            "size": cluster.size,
+            "size": int(glance.sizes[cluster.number]),
+            "estimated": glance.is_estimate,
             "typical": cluster.typical,
             "words": sitting.vocabulary.telling(run.labels, cluster.number) if has_text else cluster.telling,
         }
@@ -128,7 +130,7 @@ def _gauge(sitting: Sitting, n_clusters: int) -> dict[str, Any]:
     foreseen, moved = answers["foreseen"].to_numpy(bool), answers["moved"].to_numpy(int)
     settled = None
     if len(answers) >= SETTLING_ANSWERS:
-        share_moved = moved[-SETTLING_ANSWERS:].sum() / len(sitting.interview.labels_)
+        share_moved = moved[-SETTLING_ANSWERS:].sum() / len(sitting.interview.node_ids_)
         is_predictable = foreseen.mean() >= NEARLY_ALL and share_moved <= FEW_NODES
         settled = bool(is_predictable or share_moved <= SLIVER / n_clusters)
     return {"foreseen": foreseen.tolist(), "moved": moved.tolist(), "settled": settled, "slots": RECENT_ANSWERS}

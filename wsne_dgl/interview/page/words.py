@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS, CountVectorizer
 
-from wsne_dgl.report.clusters import spread_over
 from wsne_dgl.runs.run import Run
 
 # Enough nodes to rank the words of any cluster large enough to need them, and read in well under a second.
@@ -23,11 +22,12 @@ def words_in(text: str) -> set[str]:
 
 
 class Vocabulary:
-    """Which words each node of a sample has."""
+    """Which words each node of a fair sample has."""
 
     def __init__(self, run: Run) -> None:
-        self._nodes = spread_over(np.arange(len(run.ids)), SAMPLE_NODES)
-        fields = run.context.fields(self._nodes) if run.context else pd.DataFrame()
+        n_nodes = len(run.ids)
+        self.nodes = np.sort(np.random.default_rng(0).choice(n_nodes, min(n_nodes, SAMPLE_NODES), replace=False))
+        fields = run.context.fields(self.nodes) if run.context else pd.DataFrame()
         columns = [_terms(str(name), values) for name, values in fields.items()]
         documents = [set().union(*cells) for cells in zip(*columns, strict=True)]
         self.is_empty = not any(documents)
@@ -39,7 +39,7 @@ class Vocabulary:
 
     def telling(self, labels: np.ndarray, number: int) -> list[str]:
         """Words that are both common in this cluster and rare outside it: its terms of the KL divergence."""
-        rows = np.flatnonzero(labels[self._nodes] == number)
+        rows = np.flatnonzero(labels[self.nodes] == number)
         if self.is_empty or len(rows) < 2:
             return []
         words, counts = np.unique(self._has_word[rows].indices, return_counts=True)

@@ -27,13 +27,15 @@ function newCard(number) {
 }
 
 function fillCard(card, cluster, largest) {
-  const growth = card.cluster ? cluster.size - card.cluster.size : 0;
+  // The step from an exact size to an estimate is no growth.
+  const growth = card.cluster?.estimated === cluster.estimated ? cluster.size - card.cluster.size : 0;
   card.cluster = cluster;
   styled(card, {colour: cluster.colour, share: cluster.size / largest});
   const name = card.querySelector(".name");
   if (name !== document.activeElement) name.value = cluster.name;
   card.querySelector(".change").textContent = growth ? `${growth > 0 ? "+" : "−"}${grouped(Math.abs(growth))}` : "";
-  Object.assign(card.querySelector(".size"), {textContent: counted(cluster.size, "node"), title: "List and search its members"});
+  const size = (cluster.estimated ? "about " : "") + counted(cluster.size, "node");
+  Object.assign(card.querySelector(".size"), {textContent: size, title: "List and search its members"});
   card.querySelector(".about").replaceChildren(make("span.meter"), ...aboutCluster(cluster));
 }
 
