@@ -53,3 +53,14 @@ def test_relocation_finds_each_of_many_clusters_in_one_run(large_width, monkeypa
     plain, relocated = (cop_kmeans(points, 100, closure, seed=0, restarts=1, relocate=flag) for flag in (False, True))
     assert accuracy(classes, plain.labels) < 0.97 and accuracy(classes, relocated.labels) > 0.99
     assert relocated.inertia < plain.inertia
+
+
+def test_starts_that_are_compared_on_a_sample_end_as_well_as_those_on_every_point(monkeypatch):
+    rng = np.random.default_rng(0)
+    points = (rng.normal(size=(3000, 4)) + 4 * np.eye(4)[np.arange(3000) % 4]).astype(np.float32)
+    constraints = judged([(0, 1)], [(2, 6)])
+    whole = cop_kmeans(points, 4, Closure.of(constraints), seed=0)
+    monkeypatch.setattr("wsne_dgl.clustering.cop_kmeans.TRIAL_NODES", 100)
+    sampled = cop_kmeans(points, 4, Closure.of(constraints), seed=0)
+    assert constraints.satisfied_by(sampled.labels).all() and accuracy(whole.labels, sampled.labels) > 0.995
+    assert sampled.inertia == pytest.approx(whole.inertia, rel=1e-3)

@@ -3,7 +3,8 @@
 Reference: Wagstaff, Cardie, Rogers and Schrödl, "Constrained K-means Clustering with Background Knowledge", 2001.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -24,6 +25,8 @@ SPLIT_ROUNDS = 3  # of 2-means inside a cluster, which soon finds two groups tha
 # A run leaves about the same share of its clusters misplaced however many there are, so with many, all runs end
 # alike. Starts are then a poor use of time, and `relocate` mends those clusters.
 CLUSTER_STARTS = 300
+# Of many free nodes, starts are compared on so many, or so many for each cluster. Only the best start gets them all.
+TRIAL_NODES, TRIAL_NODES_PER_CLUSTER = 20_000, 200
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,26 @@ class Clustering:
     centroids: np.ndarray
     broken: float  # the weight of the cannot-links that k clusters left unmet
     inertia: float
+
+
+@dataclass(frozen=True)
+class _Items:
+    """Weighted points: the groups, and then the free nodes."""
+
+    means: np.ndarray
+    sizes: np.ndarray
+    energy: float  # the inertia of one cluster at the origin
+
+    @classmethod
+    def of(cls, means: np.ndarray, sizes: np.ndarray) -> Self:
+        return cls(means, sizes, energy=sizes @ np.square(means, dtype=np.float64).sum(axis=1))
+
+    def thinned(self, n_groups: int, n_free: int, seed: int) -> Self:
+        """Every group, and some free nodes that weigh as much as all of them."""
+        n_all_free = len(self.sizes) - n_groups
+        chosen = n_groups + np.random.default_rng(seed).choice(n_all_free, n_free, replace=False)
+        sizes = np.r_[self.sizes[:n_groups], np.full(n_free, n_all_free / n_free, np.float32)]
+        return self.of(self.means[np.r_[:n_groups, chosen]], sizes)
 
 
 def useful_starts(n_clusters: int, most: int) -> int:
@@ -71,32 +94,36 @@ def cop_kmeans(
     del points
     apart = closure.links[~closure.links.must]
 
-    def converge(rows: np.ndarray, following: np.ndarray, energy: float) -> tuple[np.ndarray, np.ndarray, float]:
+    def converge(items: _Items, following: np.ndarray) -> Clustering:
+        """Its labels are the items'."""
         inertia = np.inf
         for _ in range(iterations):
-            labels = _assign(rows, sizes, following, closure)
-            centroids, counts = _centroids(rows, sizes, labels, n_clusters)
+            labels = _assign(items.means, items.sizes, following, closure)
+            centroids, counts = _centroids(items.means, items.sizes, labels, n_clusters)
             previous = inertia
-            inertia = energy - counts @ np.square(centroids, dtype=np.float64).sum(axis=1)
+            inertia = items.energy - counts @ np.square(centroids, dtype=np.float64).sum(axis=1)
             if previous - inertia <= TOLERANCE * inertia:
                 break
-            following = _relocated(rows, sizes, labels, centroids, counts) if relocate else centroids
-        return labels, centroids, inertia
+            following = _relocated(items.means, items.sizes, labels, centroids, counts) if relocate else centroids
+        broken = apart.weights[~apart.satisfied_by(labels)].sum()
+        return Clustering(labels, centroids, float(broken), float(inertia))
 
     def start(seed: int) -> np.ndarray:
         if min(n_clusters, means.shape[1]) < LARGE_WIDTH:
             return kmeans(means[item_of], n_clusters, seed, restarts=START_TRIES, sample=START_SAMPLE)
         sketch = means @ np.random.default_rng(seed).standard_normal((means.shape[1], SKETCH_WIDTH), np.float32)
         rough = kmeans(sketch[item_of], n_clusters, seed, sample=START_SAMPLE)
-        labels, _, _ = converge(sketch, rough, energy=sizes @ np.square(sketch, dtype=np.float64).sum(axis=1))
-        return _centroids(means, sizes, labels, n_clusters)[0]
+        return _centroids(means, sizes, converge(_Items.of(sketch, sizes), rough).labels, n_clusters)[0]
 
-    def run(turn: int) -> Clustering:
-        labels, centroids, inertia = converge(means, start(derive_seed(seed, turn)), energy=energy)
-        broken = apart.weights[~apart.satisfied_by(labels)].sum()
-        return Clustering(labels[item_of], centroids + origin, float(broken), float(inertia))
-
-    return min(map(run, range(restarts)), key=lambda result: (result.broken, result.inertia))
+    everything = trial = _Items(means, sizes, energy)
+    n_trial = max(TRIAL_NODES, TRIAL_NODES_PER_CLUSTER * n_clusters)
+    if restarts > 1 and len(free) > 2 * n_trial:
+        trial = everything.thinned(len(closure.sizes), n_trial, seed)
+    runs = (converge(trial, start(derive_seed(seed, turn))) for turn in range(restarts))
+    best = min(runs, key=lambda result: (result.broken, result.inertia))
+    if trial is not everything:
+        best = converge(everything, best.centroids)
+    return replace(best, labels=best.labels[item_of], centroids=best.centroids + origin)
 
 
 def fill_empty_clusters(labels: np.ndarray, n_clusters: int, fit: np.ndarray) -> np.ndarray:

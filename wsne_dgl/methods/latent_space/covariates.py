@@ -30,6 +30,9 @@ class NodeCovariates:
 
     def __init__(self, graph: Graph) -> None:
         self.values = np.zeros((graph.n_nodes, 0), np.float32) if graph.features is None else graph.features
+        if isinstance(self.values, np.ndarray):
+            # An array that is mapped from an .npz file may be unaligned, and NumPy would then copy it at every step.
+            self.values = np.require(self.values, requirements="A")
         self.means, self.scales = _standardize(self.values) if self.values.shape[1] else (np.zeros(0), np.ones(0))
 
     def effects(self, coef: np.ndarray) -> np.ndarray:
