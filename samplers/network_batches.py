@@ -11,7 +11,6 @@ from wsne_dgl.nn.rows import unit_rows
 from wsne_dgl.samplers.edges import draw_edges
 from wsne_dgl.samplers.neighbors import TorchSampler
 from wsne_dgl.samplers.pairs import PairSampler
-from wsne_dgl.samplers.randomness import Randomness
 
 # Beside each must-link. They say far less than it does, so they get less of a batch.
 EDGE_SHARE = 0.75
@@ -46,12 +45,12 @@ class NetworkBatch:
 
     inputs: Tensor
     counts: tuple[int, ...]  # of the rows of each kind
-    randomness: Randomness
+    noise_seed: int
 
 
 @dataclass(frozen=True)
 class NetworkBatchSampler:
-    """A pure function from a step's seed to a batch."""
+    """A pure function from a seed to a batch."""
 
     views: Views
     pairs: PairSampler
@@ -59,9 +58,9 @@ class NetworkBatchSampler:
     n_uniform: int
     fanout: int
 
-    def __call__(self, randomness: Randomness) -> NetworkBatch:
+    def __call__(self, seed: int) -> NetworkBatch:
         adjacency = self.views.graph.adjacency
-        generator = randomness.sampling(adjacency.device)
+        generator = torch.Generator(adjacency.device).manual_seed(seed)
         parts = [
             self.pairs.pairs(self.n_must, must=True, generator=generator).ends.flatten(),
             self.pairs.pairs(ceil(CANNOT_SHARE * self.n_must), must=False, generator=generator).ends.flatten(),
@@ -69,4 +68,4 @@ class NetworkBatchSampler:
             torch.randint(adjacency.n_nodes, (self.n_uniform,), generator=generator, device=adjacency.device),
         ]
         inputs = self.views.sample(torch.cat(parts), self.fanout, generator)
-        return NetworkBatch(inputs, tuple(map(len, parts)), randomness)
+        return NetworkBatch(inputs, tuple(map(len, parts)), noise_seed=seed + 2**31)  # above every batch's own seed

@@ -1,7 +1,7 @@
 """Pretend GPUs: torch computes on the CPU, but each storage carries a device, and CUDA's rules about devices hold.
 
 This catches a tensor or a generator in the wrong place, and counts the waits for the device. It runs no CUDA kernel,
-stream, CUDA graph or NCCL collective.
+stream or NCCL collective.
 """
 
 import threading
@@ -181,7 +181,6 @@ def pretend_cuda(needs_indexing=True, **hardware):
     }
     with ExitStack() as stack:
         stack.enter_context(patch.multiple(torch.cuda, **answers))
-        stack.enter_context(patch("wsne_dgl.training.replay.RECORDS_STEPS", False))
         stack.enter_context(patch.object(torch, "Generator", Generator))
         stack.enter_context(patch.object(torch, "autocast", lambda _, *args, **kw: real_autocast("cpu", *args, **kw)))
         stack.enter_context(patch.object(threading.Thread, "run", run_in_mode))

@@ -1,5 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import pytest
 import torch
@@ -13,7 +13,6 @@ from wsne_dgl.samplers.batches import BatchSampler
 from wsne_dgl.samplers.host_neighbors import DGLSampler, HostSampler
 from wsne_dgl.samplers.neighbors import TorchSampler
 from wsne_dgl.samplers.pairs import PairSampler
-from wsne_dgl.samplers.randomness import Randomness
 from wsne_dgl.samplers.receptive_field import ReceptiveField
 
 GRAPH = ragged_graph(2000)
@@ -29,21 +28,9 @@ def batch_sampler(sampler_type, settings):
 @pytest.mark.parametrize("sampler_type", [DGLSampler, HostSampler, TorchSampler])
 def test_a_batch_depends_on_its_seed_and_not_on_the_thread_or_on_earlier_draws(sampler_type):
     draw = batch_sampler(sampler_type, PRESETS["paper"].updated({"batch_size": 32, "pairs_per_batch": 8}))
-    first, other = draw(Randomness(1)), draw(Randomness(2))
+    first, other = draw(1), draw(2)
     with ThreadPoolExecutor(1) as worker:
-        again = worker.submit(draw, Randomness(1)).result()
-    torch.testing.assert_close(*(asdict(replace(batch, randomness=0)) for batch in (first, again)), rtol=0, atol=0)
+        again = worker.submit(draw, 1).result()
+    torch.testing.assert_close(asdict(first), asdict(again), rtol=0, atol=0)
     assert not torch.equal(first.pairs.edges.weights, other.pairs.edges.weights)
-
-
-def test_reseeded_generators_give_what_new_ones_would():
-    def draws(randomness):
-        return torch.stack(
-            [torch.rand(4, generator=stream("cpu")) for stream in (randomness.sampling, randomness.noise)]
-        )
-
-    reused = Randomness(1)
-    sampled, noise = draws(reused)
-    assert not torch.equal(sampled, noise)
-    reused.reseed(2)
-    assert torch.equal(draws(reused), draws(Randomness(2)))
+    assert first.noise_seed != other.noise_seed

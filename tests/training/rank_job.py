@@ -31,7 +31,6 @@ workspaces.GPU_CHUNK_FACTOR = 1
 
 def watched_step(trainer, batch, learning_rate):
     own = torch.autograd.grad(sum(trainer.objective(batch).values()), trainer.weights)
-    batch.randomness.reseed(batch.randomness.seed)  # the same noise again
     terms = step(trainer, batch, learning_rate)
     gradients = [weight.grad for weight in trainer.weights]
     for name, tensors in {"own": own, "gradients": gradients, "weights": trainer.weights}.items():

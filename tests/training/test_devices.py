@@ -22,7 +22,6 @@ from wsne_dgl.training.propagation import propagate
 from wsne_dgl.training.ranks import ALONE, Ranks
 from wsne_dgl.training.searches import searches_on
 from wsne_dgl.training.workspace import CPU, Workspace
-from wsne_dgl.tuning.trial import StepRule
 from wsne_dgl.utils.chunks import row_chunks
 
 GRAPH, CLASSES = planted_graph(300, n_classes=3)
@@ -225,23 +224,3 @@ def test_cuda_is_as_good_as_the_cpu_and_its_model_runs_there(planted, tmp_path, 
     on_cuda.save(tmp_path)
     moved = load(tmp_path).set_params(device="cpu")
     np.testing.assert_allclose(moved.transform(planted.graph), on_cuda.embedding_, atol=1e-3)
-
-
-@needs_cuda
-@pytest.mark.parametrize(
-    "options",
-    [{"preset": "paper"}, {"settings": {"tune": False}}, {"settings": {"capacity": "network"}}],
-    ids=["paper", "linear", "network"],
-)
-def test_replayed_steps_have_the_losses_of_plain_ones(planted, monkeypatch, options):
-    def losses():
-        seen = []
-        model = WSNE(4, steps=12, device="cuda", random_state=0, **options)
-        model.fit(planted.graph, constraints=planted.judgements, callbacks=[lambda _, terms: seen.append(terms)])
-        return [list(terms.values()) for terms in seen]
-
-    # Sums on a GPU have no fixed order, and many steps of the trial would let that grow.
-    monkeypatch.setattr("wsne_dgl.tuning.trial.EMBEDDING_STEPS", StepRule(base=3, links_per_step=1, most=3))
-    replayed = losses()
-    monkeypatch.setattr("wsne_dgl.training.replay.RECORDS_STEPS", False)
-    np.testing.assert_allclose(replayed, losses(), rtol=0.02, atol=1e-3)

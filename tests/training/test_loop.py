@@ -3,9 +3,9 @@ import copy
 import numpy as np
 import pytest
 import torch
+from cases import seeded
 
 from wsne_dgl import TrainingError
-from wsne_dgl.samplers.randomness import Randomness
 from wsne_dgl.training.checkpoints import Checkpoints
 from wsne_dgl.training.loop import train
 from wsne_dgl.utils.seeds import derive_seed
@@ -21,8 +21,8 @@ class Regression(torch.nn.Module):
         return {"fit": (batch @ self.weight - batch[:, 0]).square().mean(), "size": self.weight.square().sum() / 10}
 
 
-def draw_batch(randomness):
-    return torch.randn(8, 3, generator=randomness.sampling("cpu"))
+def draw_batch(seed):
+    return torch.randn(8, 3, generator=seeded(seed))
 
 
 @pytest.mark.parametrize("prefetch", [False, True])
@@ -34,7 +34,7 @@ def test_training_equals_torchs_adam_on_the_sum_of_the_terms(prefetch):
     optimiser = torch.optim.Adam(theirs.parameters(), 0.05)
     for step in range(20):
         optimiser.zero_grad()
-        loss = sum(theirs(draw_batch(Randomness(derive_seed(3, 0, step)))).values())
+        loss = sum(theirs(draw_batch(derive_seed(3, 0, step))).values())
         loss.backward()
         optimiser.step()
         losses.append(loss.item())
@@ -45,7 +45,7 @@ def test_training_equals_torchs_adam_on_the_sum_of_the_terms(prefetch):
 def test_an_error_in_the_prefetching_thread_reaches_the_caller_and_restores_the_threads():
     with thread_limit(2):
         with pytest.raises(ZeroDivisionError):
-            train(Regression(), lambda _: 1 / 0, steps=20, learning_rate=0.05, seed=0, prefetch=True)
+            train(Regression(), lambda seed: seed / 0, steps=20, learning_rate=0.05, seed=0, prefetch=True)
         assert torch.get_num_threads() == 2
 
 
@@ -57,7 +57,7 @@ def test_weight_decay_and_a_falling_rate_equal_torchs_adamw():
     for step in range(10):
         optimiser.param_groups[0]["lr"] = 0.05 * (1 - step / 10)
         optimiser.zero_grad()
-        sum(theirs(draw_batch(Randomness(derive_seed(3, 0, step)))).values()).backward()
+        sum(theirs(draw_batch(derive_seed(3, 0, step))).values()).backward()
         optimiser.step()
     torch.testing.assert_close(ours.weight, theirs.weight)
 
@@ -107,5 +107,5 @@ def test_a_loss_that_is_not_finite_stops_training_soon_and_is_never_checkpointed
     monkeypatch.setattr("wsne_dgl.training.checkpoints.CHECKPOINT_SECONDS", 0)
     options = {"steps": 10_000, "learning_rate": 0.05, "seed": 0, "checkpoints": Checkpoints(tmp_path)}
     with pytest.raises(TrainingError, match="not finite by step 16"):
-        train(Regression(), lambda randomness: draw_batch(randomness) / 0, **options)
+        train(Regression(), lambda seed: draw_batch(seed) / 0, **options)
     assert not any(tmp_path.iterdir())

@@ -8,28 +8,23 @@ from typing import Any
 
 import torch
 
-from wsne_dgl.samplers.randomness import Randomness
 from wsne_dgl.utils.threads import single_threaded_pool, thread_count, thread_limit
 
 BATCHES_AHEAD = 3  # enough to even out batches of different costs
 
 
 def feed(
-    draw_batch: Callable[[Randomness], Any], seeds: Iterable[int], device: torch.device, prefetch: bool
+    draw_batch: Callable[[int], Any], seeds: Iterable[int], device: torch.device, prefetch: bool
 ) -> Generator[Any, None, None]:
     """The batch of each seed, in order. Prefetching takes one of the threads, when there is one to spare."""
-
-    def draw(seed: int) -> Any:
-        return to_device(draw_batch(Randomness(seed)), device)
-
     threads = thread_count()
     if not prefetch or (threads == 1 and device.type == "cpu"):
-        yield from map(draw, seeds)
+        yield from (to_device(draw_batch(seed), device) for seed in seeds)
         return
     ready: deque[Future] = deque()
     with single_threaded_pool(1) as worker, thread_limit(max(1, threads - 1)):
         for seed in seeds:
-            ready.append(worker.submit(draw, seed))
+            ready.append(worker.submit(lambda seed: to_device(draw_batch(seed), device), seed))
             if len(ready) > BATCHES_AHEAD:
                 yield ready.popleft().result()
         yield from (future.result() for future in ready)

@@ -96,7 +96,6 @@ def train_encoder(
         decay=make_encoder is not None,
         # Most of a step with DGL's layers is theirs, so on the CPU they get every thread.
         prefetch=inputs.is_cpu and (device != CPU or not field.for_dgl),
-        fixed_shapes=inputs.is_cuda and make_encoder is None,
         unused_weights=make_encoder is not None,
         **loop_options,
     )

@@ -1,6 +1,6 @@
 """The one training loop."""
 
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
@@ -10,11 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from wsne_dgl.errors import TrainingError
-from wsne_dgl.samplers.randomness import Randomness
 from wsne_dgl.training.checkpoints import NO_CHECKPOINTS, Checkpoints
 from wsne_dgl.training.feeding import feed
 from wsne_dgl.training.ranks import ALONE, Ranks
-from wsne_dgl.training.replay import can_replay, replayed_steps
 from wsne_dgl.training.trainer import Trainer
 from wsne_dgl.utils.seeds import derive_seed
 
@@ -34,7 +32,7 @@ class _History:
     stopped: bool = False  # by a callback
 
     def record(self, terms: dict[str, Tensor]) -> None:
-        values = torch.stack(list(terms.values()))
+        values = torch.stack(list(terms.values())).detach()
         if not self.names:
             self.names = list(terms)
             self.curves = values.new_zeros(len(terms), self.curves.shape[1])
@@ -47,7 +45,7 @@ class _History:
 
 def train(
     objective: nn.Module,
-    draw_batch: Callable[[Randomness], Any],
+    draw_batch: Callable[[int], Any],
     *,
     steps: int,
     learning_rate: float,
@@ -55,7 +53,6 @@ def train(
     decay: bool = False,
     weight_decay: float = 0.0,
     prefetch: bool = False,
-    fixed_shapes: bool = False,
     unused_weights: bool = False,
     ranks: Ranks = ALONE,
     checkpoints: Checkpoints = NO_CHECKPOINTS,
@@ -63,14 +60,14 @@ def train(
     callbacks: Sequence[Callback] = (),
     on_step: Callable[[int], object] = lambda done: None,
 ) -> dict[str, np.ndarray]:
-    """Minimise the sum of the named terms of `objective(draw_batch(randomness))`, by AdamW.
+    """Minimise the sum of the named terms of `objective(draw_batch(batch_seed))`, by AdamW.
 
     Parameters
     ----------
     objective : torch.nn.Module
         Maps a batch to a dict of scalar tensors. It is trained in place, and left in evaluation mode.
     draw_batch : callable
-        A pure function of a `Randomness`, whose seed mixes `seed`, the rank and the step. Resuming needs no more.
+        A pure function of its seed, which mixes `seed`, the rank and the step. That is all that resuming needs.
     steps, learning_rate, seed
         The most steps to take, the starting rate, and the seed of the batches.
     decay : bool, default=False
@@ -79,8 +76,6 @@ def train(
         AdamW's decoupled decay.
     prefetch : bool, default=False
         Draw batches ahead in a thread.
-    fixed_shapes : bool, default=False
-        Promises that batches are drawn on the model's device, and that no step waits for it. A GPU then replays steps.
     unused_weights : bool, default=False
         Whether a step may leave some weights out. DistributedDataParallel must then look for them.
     ranks : Ranks, default=ALONE
@@ -109,14 +104,10 @@ def train(
 
     remaining = range(history.done, history.done if history.stopped else steps)
     seeds = (derive_seed(seed, ranks.rank, step) for step in remaining)
-    rates = (learning_rate * (1 - step / steps) if decay else learning_rate for step in remaining)
-    if fixed_shapes and can_replay(trainer):
-        taken = replayed_steps(trainer, draw_batch, seeds, rates)
-    else:
-        taken = _plain_steps(trainer, feed(draw_batch, seeds, trainer.device, prefetch), rates)
-    with closing(taken), torch.enable_grad():
-        for terms in taken:
-            history.record(terms)
+    with closing(feed(draw_batch, seeds, trainer.device, prefetch)) as batches, torch.enable_grad():
+        for batch in batches:
+            rate = learning_rate * (1 - history.done / steps) if decay else learning_rate
+            history.record(trainer.step(batch, rate))
             on_step(history.done)
             if callbacks:
                 history.stopped = _run_callbacks(callbacks, history, ranks)
@@ -133,13 +124,6 @@ def train(
     trainer.share_buffers()
     objective.eval()
     return dict(zip(history.names, history.curves[:, : history.done].cpu().numpy(), strict=True))
-
-
-def _plain_steps(
-    trainer: Trainer, batches: Generator[Any, None, None], rates: Iterable[float]
-) -> Generator[dict[str, Tensor], None, None]:
-    with closing(batches):
-        yield from map(trainer.step, batches, rates)
 
 
 def _run_callbacks(callbacks: Sequence[Callback], history: _History, ranks: Ranks) -> bool:

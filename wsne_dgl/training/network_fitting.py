@@ -122,7 +122,6 @@ class NetworkModel:
             seed=seed,
             weight_decay=WEIGHT_DECAY,
             prefetch=self.views.own.is_cpu and self.device.type != "cpu",  # a CPU needs all its cores for the products
-            fixed_shapes=self.views.own.is_cuda,
             ranks=self.ranks,
             checkpoints=self.checkpoints,
             **loop_options,

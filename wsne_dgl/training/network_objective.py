@@ -74,7 +74,7 @@ class NetworkObjective(nn.Module):
     def forward(self, batch: NetworkBatch) -> dict[str, Tensor]:
         """The terms, each already multiplied by its weight."""
         x, device = batch.inputs.to(self.masks.dtype), batch.inputs.device
-        generator = batch.randomness.noise(device)
+        generator = torch.Generator(device).manual_seed(batch.noise_seed)
         masks = self.masks.index_select(0, torch.randint(DROPOUT_MASKS, (len(x),), generator=generator, device=device))
         with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed_precision):
             mean, log_std = self.network.distribution(x, (masks[:, : x.shape[1]], masks[:, x.shape[1] :]))

@@ -35,7 +35,7 @@ class Objective(nn.Module):
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """The terms, each already multiplied by its weight."""
         settings, pairs, device = self.settings, batch.pairs, batch.inputs.device
-        generator = batch.randomness.noise(device)
+        generator = torch.Generator(device).manual_seed(batch.noise_seed)
         mean, log_std = self._encode(batch, generator)
 
         z, terms = mean, {}
@@ -66,7 +66,7 @@ class Objective(nn.Module):
         with torch.autocast(device.type, torch.bfloat16, enabled=self.mixed_precision):
             if isinstance(self.encoder, Encoder):
                 return self.encoder.distribution(batch.blocks, x, mask)
-            with torch_seed(batch.randomness.noise_seed + 1, device):
+            with torch_seed(batch.noise_seed + 1, device):
                 mean = self.encoder(batch.blocks, x if mask is None else x.mul_(mask.to(x.dtype))).float()
         return unit_rows(mean) if settings.spherical else mean, None
 

@@ -50,7 +50,7 @@ class Trainer:
         for tensor, values in zip(self.state, arrays, strict=True):
             tensor.copy_(torch.as_tensor(values))
 
-    def step(self, batch: Any, learning_rate: float | Tensor) -> dict[str, Tensor]:
+    def step(self, batch: Any, learning_rate: float) -> dict[str, Tensor]:
         """Update the weights, and return the terms of the loss from before the update."""
         for weight in self.weights:
             weight.grad = None
@@ -68,7 +68,7 @@ class Trainer:
                 lr=learning_rate,
                 **self.options,
             )
-        return {name: term.detach() for name, term in terms.items()}
+        return terms
 
     def share_buffers(self) -> None:
         """Give every rank the first one's buffers, such as running means, which each has updated on its own batch."""
