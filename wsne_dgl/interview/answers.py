@@ -108,7 +108,8 @@ class Evidence:
 
     def may_repeat(self, pair: Pair) -> bool:
         """Whether an answered pair lacks a second answer that agrees."""
-        return ordered(pair) not in self.skipped | self.confirmed
+        pair = ordered(pair)
+        return pair not in self.skipped and pair not in self.confirmed
 
     def units(self, pair: Pair) -> Pair:
         """What a question is about: two questions with equal units have the same answer."""

@@ -35,7 +35,11 @@ class Cluster:
 
 def largest_first(labels: np.ndarray) -> np.ndarray:
     """The numbers of the clusters that occur in `labels`."""
-    sizes = np.bincount(labels)
+    return ranked_by_size(np.bincount(labels))
+
+
+def ranked_by_size(sizes: np.ndarray) -> np.ndarray:
+    """The numbers of the clusters that have nodes, largest first."""
     return np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
 
 

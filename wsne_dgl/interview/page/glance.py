@@ -31,8 +31,3 @@ class Glance:
         at_least = np.bincount(labels[seen])
         estimates = np.bincount(labels[sample], minlength=len(at_least)) * len(labels) // len(sample)
         return cls(labels, np.maximum(estimates, at_least), is_estimate=True)
-
-    @property
-    def numbers(self) -> np.ndarray:
-        """Those of the clusters that have nodes, largest first."""
-        return np.argsort(-self.sizes, kind="stable")[: np.count_nonzero(self.sizes)]

@@ -8,7 +8,7 @@ import pandas as pd
 from wsne_dgl.interview.page.glance import Glance
 from wsne_dgl.interview.page.sitting import Sitting
 from wsne_dgl.interview.page.words import words_in
-from wsne_dgl.report.clusters import colour, describe_clusters, largest_first
+from wsne_dgl.report.clusters import colour, describe_clusters, largest_first, ranked_by_size
 from wsne_dgl.report.nodes import captions, search
 from wsne_dgl.runs.run import Run
 
@@ -28,7 +28,7 @@ SLIVER = 0.05
 def state(sitting: Sitting) -> dict[str, Any]:
     """Everything on the page but its dialogs."""
     glance, interview = sitting.glance(), sitting.interview
-    run, numbers = sitting.labelled(glance.labels), glance.numbers
+    run, numbers = sitting.labelled(glance.labels), ranked_by_size(glance.sizes)
     return {
         "opening": sitting.opening,
         "answers": sitting.n_answers,
